@@ -1,0 +1,28 @@
+"""The lab: one set of Debian 13 tools for every host, kept in the user's cache and entered with bubblewrap.
+
+It uses only the standard library, because it runs before any virtual environment exists.
+"""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from . import bochs, sandbox
+from .debian import extract, source
+from .host import LabError
+from .tools import root
+
+__all__ = ["LabError", "command", "ensure", "extract", "root", "source"]
+
+
+def ensure() -> None:
+    """Make the tools and the emulator, unless the cache has them."""
+    root()
+    bochs.build()
+
+
+def command(argv: Sequence[str | Path], *, binds: Iterable[str | Path] = ()) -> list[str]:
+    """Return the command line that runs argv in the lab, with `bochs` on its PATH.
+
+    The working folder, the checkout, the cache, the temporary folder and `binds` keep their paths inside.
+    """
+    return sandbox.command(root(), argv, binds=binds, programs=[bochs.build()])

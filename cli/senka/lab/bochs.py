@@ -1,0 +1,40 @@
+"""Bochs, built from Debian's source package with the patches in patches/."""
+
+import os
+import shutil
+from pathlib import Path
+
+from . import cache, debian, host, sandbox, tools
+
+PATCHES = sorted((Path(__file__).parent / "patches").glob("*.patch"))
+CONFIGURE_OPTIONS = (
+    *("--with-nogui", "--disable-docbook", "--disable-plugins", "--disable-readline"),
+    *("--enable-cpu-level=6", "--enable-x86-64", "--enable-smp", "--enable-vmx=2", "--enable-long-phy-address"),
+    *("--enable-avx", "--enable-evex", "--enable-cet", "--enable-protection-keys", "--enable-x86-debugger"),
+    *("--enable-pci", "--enable-cdrom", "--enable-e1000", "--enable-ne2000"),
+    *("--enable-all-optimizations", "--disable-assert-checks", "--disable-stats", "--disable-show-ips"),
+    "CXXFLAGS=-O2 -fno-pie -fno-stack-protector -fcf-protection=none",
+    "LDFLAGS=-no-pie",
+)
+
+
+def build(*, debugger: bool = False) -> Path:
+    """Return the folder that holds `bochs`, or the slower `bochs-debugger`, which can trace instructions."""
+    name = "bochs-debugger" if debugger else "bochs"
+    options = [*CONFIGURE_OPTIONS, *(["--enable-debugger", "--disable-debugger-gui"] if debugger else [])]
+
+    def fill(destination: Path) -> None:
+        tree = shutil.copytree(debian.source("bochs"), destination / "tree", symlinks=True)
+
+        def step(*argv: str) -> None:
+            host.run(sandbox.command(tools.root(), argv), cwd=tree)
+
+        host.progress(f"compiling {name} (once, about two minutes)")
+        for patch in PATCHES:
+            step("patch", "--strip=1", "--fuzz=0", f"--input={shutil.copy(patch, tree)}")
+        step("./configure", *options)
+        step("make", f"--jobs={len(os.sched_getaffinity(0))}", "bochs")
+        (tree / "bochs").rename(destination / name)
+        shutil.rmtree(tree)
+
+    return cache.entry(name, [*options, *(patch.read_text() for patch in PATCHES)], fill)

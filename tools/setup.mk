@@ -1,0 +1,31 @@
+# The tools: the lab, the Python environment, and the scripts in $(B)/bin that enter them.
+
+$(SETUP): $(LAB) $(B)/venv/installed
+	@touch $@
+
+$(B)/host.done:
+	@$(HOST_PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Senka needs Python 3.11 or later")'
+	@$(LAB_TOOL) host
+	@mkdir -p $(B)/bin && touch $@
+
+# Written under another name first, since a running build may be using the old one.
+$(LAB): $(wildcard cli/senka/lab/*.py cli/senka/lab/patches/*) | $(B)/host.done
+	@$(LAB_TOOL) wrapper > $@.$$$$ && chmod +x $@.$$$$ && mv $@.$$$$ $@ || { rm -f $@.$$$$; exit 1; }
+
+$(B)/venv/installed: pyproject.toml tools/constraints.txt | $(B)/host.done
+	@echo 'lab: installing the Python packages into $(B)/venv' >&2
+	@test -x $(B)/venv/bin/pip || $(HOST_PYTHON) -m venv $(B)/venv
+	@$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-compile \
+		--constraint tools/constraints.txt --editable '.[dev]'
+	@touch $@
+
+# -P: a folder named senka in the user's working folder is not the package.
+$(B)/bin/senka: | $(SETUP)
+	@printf '%s\n' '#!/bin/sh' 'build=$$(dirname "$$(dirname "$$(realpath "$$0")")")' \
+		'SENKA_BUILD=$$build exec "$$build/venv/bin/python" -P -m senka "$$@"' > $@
+	@chmod +x $@
+
+# The upstream tree of any Debian source package, such as $(B)/source/libsodium.
+$(B)/source/%: | $(B)/host.done
+	@mkdir -p $(@D)
+	@tree=$$($(LAB_TOOL) source $*) && ln -sfn "$$tree" $@
