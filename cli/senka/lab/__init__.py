@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from . import bochs, sandbox
-from .debian import extract, source
+from .debian import extract, kernel, source
 from .host import LabError
 from .tools import root
 
-__all__ = ["LabError", "command", "ensure", "extract", "root", "source"]
+__all__ = ["LabError", "command", "ensure", "extract", "kernel", "root", "source"]
 
 
 def ensure() -> None:

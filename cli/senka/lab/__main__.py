@@ -26,11 +26,17 @@ def _parser() -> argparse.ArgumentParser:
     verb.add_argument("package")
     verb.set_defaults(action=lambda given: print(debian.source(given.package)))
 
-    verb = verbs.add_parser("extract", help="print a folder that has these packages unpacked")
+    suite = argparse.ArgumentParser(add_help=False)
+    suite.add_argument("--suite", choices=[debian.DEFAULT_SUITE, "bookworm"], default=debian.DEFAULT_SUITE)
+
+    verb = verbs.add_parser("kernel", parents=[suite], help="print a folder that has a kernel and its modules")
+    verb.add_argument("flavour", help="such as amd64 or cloud-amd64")
+    verb.set_defaults(action=lambda given: print(debian.kernel(given.flavour, suite=given.suite)))
+
+    verb = verbs.add_parser("extract", parents=[suite], help="print a folder that has these packages unpacked")
     verb.add_argument("name", help="a name for the folder")
     verb.add_argument("packages", nargs="+", help="package names or apt patterns")
     verb.add_argument("--dependencies", action="store_true", help="also unpack all that they depend on")
-    verb.add_argument("--suite", choices=[debian.DEFAULT_SUITE, "bookworm"], default=debian.DEFAULT_SUITE)
     verb.set_defaults(
         action=lambda given: print(
             debian.extract(given.name, given.packages, dependencies=given.dependencies, suite=given.suite)

@@ -76,6 +76,21 @@ def extract(name: str, packages: Sequence[str], *, dependencies: bool = False, s
     return cache.entry(name, [suite, str(dependencies), *sorted(packages)], fill)
 
 
+def kernel(flavour: str, *, suite: str = DEFAULT_SUITE) -> Path:
+    """Return a folder in the cache with the suite's current kernel, linked as `vmlinuz`, and its modules."""
+
+    def fill(destination: Path) -> None:
+        host.progress(f"fetching the {flavour} kernel from Debian {suite}")
+        with _apt_environment(suite) as environment:
+            # The metapackage's one dependency has the version in its name.
+            package = host.run(["apt-cache", "depends", "--important", f"linux-image-{flavour}"], env=environment)
+        unpack(destination, package.split()[-1:], dependencies=False, suite=suite)
+        (image,) = destination.glob("boot/vmlinuz-*")
+        (destination / "vmlinuz").symlink_to(image.relative_to(destination))
+
+    return cache.entry(f"linux-{flavour}", [suite], fill)
+
+
 def source(package: str) -> Path:
     """Return a folder in the cache with the upstream tree of a source package, without Debian's patches."""
 

@@ -1,0 +1,1 @@
+"""Programs that build and test Senka, and are no part of it."""
