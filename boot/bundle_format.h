@@ -1,0 +1,99 @@
+/*
+ * The boot bundle, which `senka image` writes and GRUB loads as the only module: a header, one entry per domain,
+ * and their launch images. Little-endian, without padding.
+ */
+#pragma once
+
+#include <senka/sva.h>
+
+#define BUNDLE_MAGIC "SENKABND"
+#define LAUNCH_MAGIC "SENKAIMG"
+
+enum {
+	BUNDLE_VERSION = 1,
+	LAUNCH_VERSION = 1,
+	LAUNCH_MMIO_RANGES = 8,
+	LAUNCH_SEGMENTS = 16,
+	LAUNCH_CPUID_RULES = 64,
+};
+
+#define LAUNCH_ADDRESS_LIMIT (1ULL << 39) /* RAM ends at or below this */
+
+/* Optional features that Senka is told to do without. */
+enum bundle_without {
+	WITHOUT_APICV = 1 << 0,
+	WITHOUT_POSTED_INTERRUPTS = 1 << 1,
+	WITHOUT_X2APIC = 1 << 2, /* on the host, unless firmware left it on */
+	WITHOUT_PAUSE_LOOP_EXITING = 1 << 3,
+	WITHOUT_VPID = 1 << 4,
+};
+
+/* How a domain is run, as opposed to what it starts from. */
+struct bundle_domain {
+	char name[SVA_NAME_SIZE];
+	uint64_t cpus[SVA_MAX_CPUS / 64];
+	uint64_t image_offset; /* in the bundle; a multiple of 4096 */
+	uint64_t image_size;
+	uint32_t weight;
+	uint32_t reserved;
+};
+
+struct bundle {
+	char magic[8];
+	uint32_t version;
+	uint32_t domain_count;
+	uint32_t without;
+	uint16_t serial_port;
+	uint8_t serial_irq;
+	uint8_t serial_divisor; /* 1 for 115200 baud */
+	struct bundle_domain domains[];
+};
+
+enum launch_flag {
+	LAUNCH_INSPECTABLE = 1 << 0,
+	LAUNCH_SMALL_PAGES = 1 << 1, /* page_size = "4K" */
+};
+
+/* Bytes of the image that guest RAM holds at launch; the rest of RAM is zeros. */
+struct launch_segment {
+	uint64_t address;
+	uint64_t offset; /* in the image; copies are fastest when it equals `address` modulo 8 */
+	uint64_t size;
+};
+
+/*
+ * The guest reads (hardware & keep) | set from EAX, EBX, ECX and EDX. Rules are sorted by leaf, and those of an
+ * indexed leaf are its subleaves 0, 1, 2 and so on. Leaves lie among the first 32 from 0, 0x40000000 or 0x80000000;
+ * all else reads as zeros. The runtime then clears what it cannot support, and fills in: the APIC id, OSXSAVE and APIC
+ * bits of leaf 1, OSPKE in leaf 7, ECX[7:0] and EDX of leaf 0xb, the sizes in leaf 0xd, and leaves 0x15 and 0x16.
+ */
+struct launch_cpuid_rule {
+	uint32_t leaf;
+	uint32_t indexed;
+	uint32_t keep[4];
+	uint32_t set[4];
+};
+
+/* vCPU 0 starts in flat 32-bit protected mode with paging and interrupts off: CS is 0x10, data segments are 0x18. */
+struct launch_entry {
+	uint32_t eip;
+	uint32_t eax;
+	uint32_t ebx;
+	uint32_t esi;
+	uint32_t gdt_base;
+	uint32_t gdt_limit;
+};
+
+/* The start of a launch image. Unused ranges and segments have size 0. */
+struct launch_header {
+	char magic[8];
+	uint32_t version;
+	uint32_t flags;
+	uint32_t vcpus;
+	uint32_t cpuid_rule_count;
+	struct launch_entry entry;
+	struct sva_range ram[SVA_RAM_RANGES];      /* whole units, ascending */
+	struct sva_range mmio[LAUNCH_MMIO_RANGES]; /* where the core answers; the local APIC needs no range */
+	struct launch_segment segments[LAUNCH_SEGMENTS];
+	struct launch_cpuid_rule cpuid_rules[LAUNCH_CPUID_RULES];
+};
