@@ -1,0 +1,28 @@
+"""Applies all rules to an image."""
+
+from pathlib import Path
+
+from .flow import FunctionCheck
+from .functions import divide
+from .image import load
+from .labels import check_label_bytes
+from .layout import check_layout
+from .report import Report
+
+
+def verify(path: Path) -> Report:
+    """Raises ImageError if the file is no Senka image."""
+    image = load(path)
+    division = divide(image)
+    violations = [*check_layout(image), *division.violations]
+    callees = image.gates.union(division.functions)
+    demanded_labels: set[int] = set()
+    instructions = 0
+    for function in division.functions.values():
+        check = FunctionCheck(image, function, callees)
+        violations += check.violations
+        demanded_labels |= check.demanded_labels
+        instructions += len(check.instructions)
+    violations += check_label_bytes(image, demanded_labels, division.labelled)
+    violations.sort(key=lambda violation: violation.address)
+    return Report(tuple(violations), len(division.functions), instructions)
