@@ -23,10 +23,21 @@ Address address_of_lea(MachineInstr &lea)
 	return {lea, 1};
 }
 
+bool is_base_plus_constant(const Address &address)
+{
+	return !address.index.getReg() && address.displacement.isImm();
+}
+
 bool is_near_base(const Address &address)
 {
-	return !address.index.getReg() && address.displacement.isImm() &&
-	       isInt<NEARBY_OFFSET_BITS>(address.displacement.getImm());
+	return is_base_plus_constant(address) && isInt<NEARBY_OFFSET_BITS>(address.displacement.getImm());
+}
+
+size_t count_rsp_operands(const MachineInstr &instruction, const X86 &x86)
+{
+	return count_if(instruction.explicit_operands(), [&](const MachineOperand &operand) {
+		return operand.isReg() && operand.getReg() == x86.reg("RSP");
+	});
 }
 
 void isolate_base(MachineInstr &lea)
@@ -44,26 +55,33 @@ void isolate_base(MachineInstr &lea)
 	address.base.ChangeToRegister(local, /*isDef=*/false);
 }
 
+void narrow_operand(MachineOperand &operand, const X86 &x86)
+{
+	operand.setReg(x86.low_half(operand.getReg()));
+}
+
+// Pushes and pops also touch the control stack, and a bit test adds its register operand to the address.
+bool reaches_beyond_operand(StringRef name)
+{
+	return name.starts_with("PUSH") || name.starts_with("POP6") ||
+	       (name.starts_with("LOCK_BT") && name.contains("rm")) || (name.starts_with("BT") && name.ends_with("mr"));
+}
+
 // Each function below rewrites one kind of instruction, and returns false for a form that it cannot make safe.
 
 bool confine_access(const Address &address, const X86 &x86)
 {
 	if (address.segment.getReg() == x86.reg(SPILL_MARK)) {
 		address.segment.setReg(0);
-		return address.base.getReg() == x86.reg("RSP") && is_near_base(address);
+		return address.base.getReg() == x86.reg("RSP") && is_base_plus_constant(address);
 	}
 
 	// The encoder adds the addr32 prefix when it sees a 32-bit register. EIZ is one that stands for no index.
 	if (!address.base.getReg() && !address.index.getReg())
 		address.index.setReg(x86.reg("EIZ"));
-	address.base.setReg(x86.low_half(address.base.getReg()));
-	address.index.setReg(x86.low_half(address.index.getReg()));
+	narrow_operand(address.base, x86);
+	narrow_operand(address.index, x86);
 	return !address.segment.getReg();
-}
-
-void narrow_operand(MachineOperand &operand, const X86 &x86)
-{
-	operand.setReg(x86.low_half(operand.getReg()));
 }
 
 // RSP points into the control stack. The program must only ever see its low half, which points into the data stack:
@@ -78,7 +96,7 @@ bool confine_stack_address(MachineInstr &instruction, const X86 &x86)
 		narrow_operand(instruction.getOperand(1), x86);
 		return true;
 	}
-	if (name == "LEA64r" && is_near_base(address_of_lea(instruction))) {
+	if (name == "LEA64r" && is_base_plus_constant(address_of_lea(instruction))) {
 		instruction.setDesc(x86.instruction("LEA64_32r"));
 		narrow_operand(instruction.getOperand(0), x86);
 		return true;
@@ -98,13 +116,6 @@ bool confine_indirect_call(MachineInstr &call, const X86 &x86)
 	return true;
 }
 
-bool has_explicit_rsp(MachineInstr &instruction, const X86 &x86)
-{
-	return any_of(instruction.explicit_operands(), [&](const MachineOperand &operand) {
-		return operand.isReg() && operand.getReg() == x86.reg("RSP");
-	});
-}
-
 bool confine_instruction(MachineInstr &instruction, const X86 &x86)
 {
 	const StringRef name = x86.name_of(instruction);
@@ -117,9 +128,9 @@ bool confine_instruction(MachineInstr &instruction, const X86 &x86)
 		return name == "CALL64pcrel32" || name == "RET64";
 
 	if (const std::optional<Address> address = Address::accessed_by(instruction)) {
-		const bool moves_its_access = name.starts_with("PUSH") || name.starts_with("POP6") ||
-					      (name.contains("BT") && name.ends_with("mr")) || name.contains("_RM");
-		return !moves_its_access && confine_access(*address, x86);
+		const bool stores_rsp =
+			count_rsp_operands(instruction, x86) > (address->base.getReg() == x86.reg("RSP"));
+		return !stores_rsp && !reaches_beyond_operand(name) && confine_access(*address, x86);
 	}
 
 	if (StringRef stem = name; stem.starts_with("REP_") && stem.consume_back("_64")) {
@@ -130,7 +141,7 @@ bool confine_instruction(MachineInstr &instruction, const X86 &x86)
 	// Only prologues and epilogues move the stack. An argument that was pushed would land on the wrong one.
 	if (instruction.modifiesRegister(x86.reg("RSP"), nullptr))
 		return instruction.getFlag(MachineInstr::FrameSetup) || instruction.getFlag(MachineInstr::FrameDestroy);
-	if (has_explicit_rsp(instruction, x86))
+	if (count_rsp_operands(instruction, x86) > 0)
 		return confine_stack_address(instruction, x86);
 
 	// LLVM counts these four as accesses only to keep them in order.

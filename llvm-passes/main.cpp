@@ -3,6 +3,7 @@
 #include "program.h"
 #include "virtual_isa.h"
 
+#include <llvm/ADT/SmallString.h>
 #include <llvm/IR/DiagnosticHandler.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/CommandLine.h>

@@ -161,6 +161,7 @@ void check_startup_code(const Module &program, Refusals &refusals)
 }
 
 // Blames each instruction and variable that uses `value` other than by calling it.
+// NOLINTNEXTLINE(misc-no-recursion): constants nest
 void refuse_address_uses(const Value &value, const Twine &reason, Refusals &refusals)
 {
 	for (const Use &use : value.uses()) {

@@ -18,5 +18,4 @@ LINT_TARGETS += lint-codegen-tests
 .PHONY: lint-codegen-tests
 lint-codegen-tests: | $(SETUP)
 	$(LAB) clang-tidy --quiet tests/codegen/harness/harness.c -- $(HARNESS_CFLAGS) -DHARDENED=1
-	$(LAB) clang-tidy --quiet tests/codegen/harness/csmith_entry.c $(wildcard tests/codegen/programs/*.c) -- \
-		$(CORE_SOURCE_FLAGS) -Itests/codegen/harness
+	$(LAB) clang-tidy --quiet $(wildcard tests/codegen/programs/*.c) -- $(CORE_SOURCE_FLAGS) -Itests/codegen/harness

@@ -11,7 +11,8 @@ PHDRS {
 
 SECTIONS {
 	. = 0x400000;
-	.core.text : { *core.o(.text*) . = ALIGN(4096); } :core_text =0xcccccccc
+	/* The gap lets a label check of the first function end in its trap, not in a page fault. */
+	.core.text : { . += 16; *core.o(.text*) . = ALIGN(4096); } :core_text =0xcccccccc
 	.core.rodata : { *core.o(.rodata*) QUAD(0) . = ALIGN(4096); } :core_rodata
 	.core.data : { *core.o(.data*) QUAD(0) } :core_data
 	.core.bss : { *core.o(.bss*) } :core_data

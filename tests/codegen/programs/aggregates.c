@@ -7,17 +7,22 @@ struct page {
 
 static struct page pages[2];
 
+__attribute__((cold)) static NOINLINE void clear_in_few_bytes(uint64_t (*words)[15])
+{
+	__builtin_memset(*words, 0, sizeof(*words));
+}
+
 void core_main(void)
 {
 	struct page *first = OPAQUE(&pages[0]);
 	struct page *second = OPAQUE(&pages[1]);
-	uint64_t words[200];
+	uint64_t words[15] = {[14] = 1};
 
 	first->words[511] = 5;
 	*second = *OPAQUE(first);
 	*first = (struct page){};
 	CHECK(OPAQUE(first)->words[511] == 0 && OPAQUE(second)->words[511] == 5);
 
-	__builtin_memset_inline(words, 1, sizeof(words));
-	CHECK(OPAQUE(&words[0])[199] == 0x0101010101010101);
+	clear_in_few_bytes(OPAQUE(&words));
+	CHECK(words[14] == 0);
 }

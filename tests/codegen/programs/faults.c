@@ -15,12 +15,6 @@ enum {
 	OVERRUN_WORDS = 8
 };
 
-/* Its address is never taken, so it has no label. */
-__attribute__((used)) static void unlabelled(void)
-{
-	sva_exit(DIVERTED);
-}
-
 static void of_another_type(uint64_t unused)
 {
 	(void)unused;
@@ -76,7 +70,7 @@ static NOINLINE void run(enum fault fault, uint64_t operand)
 	case WILD_LOAD:
 		sva_output(*(volatile uint64_t *)operand);
 		break;
-	case NEGATIVE_CONSTANT:
+	case NEGATIVE_CONSTANT: /* for the verifier only: Linux maps nothing there */
 		*(volatile uint64_t *)0xffffffffc0000000 = operand;
 		break;
 	case FORGED_CALL:
@@ -97,4 +91,10 @@ void core_main(void)
 
 	enum fault fault = sva_input();
 	run(fault, sva_input());
+}
+
+/* Its address is never taken, so it has no label. */
+__attribute__((used)) static void unlabelled(void)
+{
+	sva_exit(DIVERTED);
 }
