@@ -14,5 +14,5 @@ SECTIONS {
 	.sva.data 0xffffffffc0001000 : AT(0x201000) { *(.sva.data) } :secrets
 	.core.text 0x400000 : AT(0x300000) { *(.text) . = ALIGN(4096); } :code =0xcccccccc
 	.core.data 0x800000 : AT(0x700000) { *(.data) } :data
-	.core.thread 0x60000000 (NOLOAD) : { *(.bss.thread) } :NONE
+	.core.thread 0x30000000 (NOLOAD) : { *(.bss.thread) } :NONE
 }

@@ -42,7 +42,7 @@ def data_at(virtual, physical=0x700000):
 
 
 def thread_data_at(address):
-    return script(("0x60000000", f"{address:#x}"))
+    return script(("0x30000000", f"{address:#x}"))
 
 
 def each(wrap, *bodies):
