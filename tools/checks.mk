@@ -19,3 +19,18 @@ lint-python: | $(SETUP)
 format: | $(SETUP) ## Format the C, C++ and Python source
 	@$(LAB) clang-format -i $(C_FILES)
 	$(PYTHON) -m ruff format --quiet
+
+# $(call count-lines,LABEL,PATHS)
+count-lines = printf '%-18s%6d\n' '$(1)' "$$($(LAB) cloc --quiet --csv --follow-links --skip-uniqueness \
+	--exclude-lang=make,Markdown $(2) | awk -F, '$$2 == "SUM" { print $$5 }')"
+
+tcb: $(CRYPTO_SOURCES) | $(SETUP) ## Count the lines of code in each part
+	@$(call count-lines,runtime,boot sva-runtime)
+	@$(call count-lines,library crypto,$(CRYPTO_SOURCES))
+	@$(call count-lines,verifier,verify/senka_verifier)
+	@$(call count-lines,core (untrusted),hv)
+
+.PHONY: compile_commands.json
+compile_commands.json: | $(SETUP) ## List each source file's flags, for editors
+	@$(MAKE) --dry-run --always-make all $(TEST_INPUTS) lint > $(B)/dry-run.txt
+	@$(PYTHON) -m tools.compile_commands < $(B)/dry-run.txt > $@

@@ -49,11 +49,12 @@ def options(root: Path, *, binds: Iterable[str | Path] = (), programs: Iterable[
         words += ["--tmpfs", f"/{name}"]
     words += ["--setenv", "PATH", ":".join([*map(str, programs), *SEARCH_PATH]), "--setenv", "LC_ALL", "C.UTF-8"]
     words += ["--unsetenv", "LD_LIBRARY_PATH", "--unsetenv", "LD_PRELOAD"]
-    return words + _bind_options(["/tmp", tempfile.gettempdir(), cache.folder(), *_checkout(), *binds])
+    return words + _bind_options(["/tmp", cache.folder(), *_checkout(), *binds])
 
 
 def command(
     root: Path, argv: Sequence[str | Path], *, binds: Iterable[str | Path] = (), programs: Iterable[Path] = ()
 ) -> list[str]:
     """Return the command line. bubblewrap keeps the caller's working folder if that is visible inside."""
-    return ["bwrap", *options(root, binds=[Path.cwd(), *binds], programs=programs), "--", *map(str, argv)]
+    binds = [Path.cwd(), tempfile.gettempdir(), *binds]
+    return ["bwrap", *options(root, binds=binds, programs=programs), "--", *map(str, argv)]

@@ -15,7 +15,7 @@ case $PWD in
 {system_folders}) set -- -- "$@" ;;
 *) set -- --dev-bind "$PWD" "$PWD" -- "$@" ;;
 esac
-exec bwrap {options} "$@"
+exec bwrap {options} ${{TMPDIR:+--dev-bind-try "$TMPDIR" "$TMPDIR"}} "$@"
 """
 
 
