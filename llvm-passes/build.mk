@@ -8,8 +8,9 @@ CODEGEN := $(CODEGEN_DRIVER) $(CODEGEN_SUPPORT)
 CORE_SOURCE_FLAGS := --target=x86_64-unknown-none-elf -std=gnu23 -ffreestanding -fno-pic -fno-gnu-inline-asm \
 	-mgeneral-regs-only -mpopcnt -Illvm-passes/support
 # clang only translates: the driver judges the code as it was written, then optimises the whole program.
+# Without -fno-finite-loops it would take an endless loop for unreachable code.
 CORE_CFLAGS := $(CORE_SOURCE_FLAGS) -O2 -g -emit-llvm -Xclang -disable-llvm-passes -fsanitize=kcfi \
-	-mno-red-zone -fomit-frame-pointer -fno-asynchronous-unwind-tables
+	-fno-finite-loops -mno-red-zone -fomit-frame-pointer -fno-asynchronous-unwind-tables
 
 # $(call core-object,OUT.o,BITCODE_FILES,hardened|plain), in a rule that depends on $(CODEGEN).
 core-object = $(LAB) $(CODEGEN_DRIVER) --mode=$(strip $(3)) -o $(1) $(2) $(CODEGEN_SUPPORT)

@@ -26,7 +26,9 @@ class ToolError(Exception):
 
 
 def lab(*command, cwd=ROOT):
-    result = subprocess.run([BUILD / "bin/lab", *command], cwd=cwd, capture_output=True, text=True, timeout=300)
+    result = subprocess.run(
+        [BUILD / "bin/lab", *command], cwd=cwd, check=False, capture_output=True, text=True, timeout=300
+    )
     if result.returncode != 0:
         raise ToolError(result.stderr)
     return result.stdout
@@ -66,7 +68,9 @@ class Core:
 
     def run(self, *words, timeout=30):
         given = struct.pack(f"<{len(words)}Q", *words)
-        result = subprocess.run([self.link()], input=given, capture_output=True, timeout=timeout, cwd=self.folder)
+        result = subprocess.run(
+            [self.link()], input=given, check=False, capture_output=True, timeout=timeout, cwd=self.folder
+        )
         return Outcome(result.returncode, [word for (word,) in struct.iter_unpack("<Q", result.stdout)])
 
     def violations(self):
