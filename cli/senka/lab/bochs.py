@@ -13,8 +13,8 @@ CONFIGURE_OPTIONS = (
     *("--enable-avx", "--enable-evex", "--enable-cet", "--enable-protection-keys", "--enable-x86-debugger"),
     *("--enable-pci", "--enable-cdrom", "--enable-e1000", "--enable-ne2000"),
     *("--enable-all-optimizations", "--disable-assert-checks", "--disable-stats", "--disable-show-ips"),
-    "CXXFLAGS=-O2 -fno-pie -fno-stack-protector -fcf-protection=none",
-    "LDFLAGS=-no-pie",
+    "CXXFLAGS=-O3 -flto=2 -fno-pie -fno-stack-protector -fcf-protection=none",
+    *("LDFLAGS=-no-pie", "AR=gcc-ar", "RANLIB=gcc-ranlib"),
 )
 
 
