@@ -38,7 +38,7 @@ enum sva_status {
 #define SVA_THREAD_PRIVATE __attribute__((section(".bss.thread")))
 
 /* Link N is memory that only domain N and the control domain map, both at SVA_LINKS + N * SVA_LINK_SIZE. */
-#define SVA_LINKS 0x50000000UL
+#define SVA_LINKS     0x50000000UL
 #define SVA_LINK_SIZE 0x8000UL
 
 /* The system, as it was at boot. The runtime never reads this back, so the core may change it. */
@@ -60,6 +60,7 @@ struct sva_domain_info {
 
 struct sva_system {
 	uint64_t tsc_hz;
+	uint64_t ram_bytes; /* what the firmware and the loader left free */
 	uint64_t own_bytes; /* RAM that Senka took for itself, the boot bundle apart */
 	uint32_t cpu_count; /* thread N is the idle thread of CPU N */
 	uint32_t domain_count;
@@ -127,28 +128,28 @@ enum sva_status sva_ram_reclaim(uint32_t unit);
 
 enum sva_exit_reason {
 	/*                          operands shown                 reply */
-	SVA_EXIT_HYPERCALL = 1,  /* address: its number; args      RAX */
-	SVA_EXIT_PORT_READ,      /* address, size                  the value */
-	SVA_EXIT_PORT_WRITE,     /* address, size, value */
-	SVA_EXIT_MMIO_READ,      /* address, size                  the value */
-	SVA_EXIT_MMIO_WRITE,     /* address, size, value */
-	SVA_EXIT_MSR_READ,       /* address                        the value, or sva_vcpu_fault() */
-	SVA_EXIT_MSR_WRITE,      /* address, value                 may sva_vcpu_fault() */
-	SVA_EXIT_XAPIC_READ,     /* address: offset / 16           the value */
-	SVA_EXIT_XAPIC_WRITE,    /* address, value */
-	SVA_EXIT_X2APIC_READ,    /* address: MSR - 0x800           the value, or sva_vcpu_fault() */
-	SVA_EXIT_X2APIC_WRITE,   /* address, value                 may sva_vcpu_fault() */
-	SVA_EXIT_APIC_BASE,      /* value: the new, valid IA32_APIC_BASE */
-	SVA_EXIT_EOI,            /* address: a level-triggered vector */
-	SVA_EXIT_INTERRUPT_ACK,  /*                                the PIC's vector, or 0 for none */
-	SVA_EXIT_TSC_MOVED,      /* tsc_offset has changed */
-	SVA_EXIT_RAM_FAULT,      /* address: an unbound unit of guest RAM */
-	SVA_EXIT_HOST_EVENT,     /* address: an sva_event */
-	SVA_EXIT_HALT,           /* by HLT, or waiting for a SIPI; repeats until the guest has a reason to wake */
-	SVA_EXIT_SPIN,           /* in a PAUSE loop */
-	SVA_EXIT_INIT,           /* has taken an INIT: reset the rest of its APIC */
-	SVA_EXIT_CRASH,          /* address: an sva_crash; the vCPU can only retire */
-	SVA_EXIT_OFF,            /* not started, or crashed */
+	SVA_EXIT_HYPERCALL = 1, /* address: its number; args      RAX */
+	SVA_EXIT_PORT_READ,     /* address, size                  the value */
+	SVA_EXIT_PORT_WRITE,    /* address, size, value */
+	SVA_EXIT_MMIO_READ,     /* address, size                  the value */
+	SVA_EXIT_MMIO_WRITE,    /* address, size, value */
+	SVA_EXIT_MSR_READ,      /* address                        the value, or sva_vcpu_fault() */
+	SVA_EXIT_MSR_WRITE,     /* address, value                 may sva_vcpu_fault() */
+	SVA_EXIT_XAPIC_READ,    /* address: offset / 16           the value */
+	SVA_EXIT_XAPIC_WRITE,   /* address, value */
+	SVA_EXIT_X2APIC_READ,   /* address: MSR - 0x800           the value, or sva_vcpu_fault() */
+	SVA_EXIT_X2APIC_WRITE,  /* address, value                 may sva_vcpu_fault() */
+	SVA_EXIT_APIC_BASE,     /* value: the new, valid IA32_APIC_BASE */
+	SVA_EXIT_EOI,           /* address: a level-triggered vector */
+	SVA_EXIT_INTERRUPT_ACK, /*                                the PIC's vector, or 0 for none */
+	SVA_EXIT_TSC_MOVED,     /* tsc_offset has changed */
+	SVA_EXIT_RAM_FAULT,     /* address: an unbound unit of guest RAM */
+	SVA_EXIT_HOST_EVENT,    /* address: an sva_event */
+	SVA_EXIT_HALT,          /* by HLT, or waiting for a SIPI; repeats until the guest has a reason to wake */
+	SVA_EXIT_SPIN,          /* in a PAUSE loop */
+	SVA_EXIT_INIT,          /* has taken an INIT: reset the rest of its APIC */
+	SVA_EXIT_CRASH,         /* address: an sva_crash; the vCPU can only retire */
+	SVA_EXIT_OFF,           /* not started, or crashed */
 };
 
 enum sva_crash {

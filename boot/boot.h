@@ -1,0 +1,43 @@
+/*
+ * Boot is trusted, and runs before the core with the low 4 GiB mapped at their own addresses. That map ends when
+ * each CPU enters its idle thread.
+ */
+#pragma once
+
+#include "base.h"
+#include "host/host.h"
+#include "host/panic.h"
+
+#define BOOT_MAPPED_LIMIT BIT(32)
+
+/* From the linker script. */
+extern char runtime_data[], runtime_end[], core_data[], core_end[];
+extern char core_thread_end[], core_domain_end[], runtime_thread_end[];
+
+/* For what the user can put right, so it has no backtrace. */
+#define boot_fail(...)                         \
+	do {                                   \
+		report_begin();                \
+		report("senka: " __VA_ARGS__); \
+		report("\n");                  \
+		report_end();                  \
+	} while (0)
+
+/* The core's image follows the runtime's. */
+static inline uint64_t core_physical(const void *address)
+{
+	return host_physical(runtime_end) + ((uintptr_t)address - CORE_BASE);
+}
+
+static inline struct sva_system *boot_system(void)
+{
+	return (struct sva_system *)core_physical(&sva_system);
+}
+
+static inline bool bytes_equal(const void *bytes, const char *text, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		if (((const char *)bytes)[i] != text[i])
+			return false;
+	return true;
+}

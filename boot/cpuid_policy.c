@@ -1,0 +1,94 @@
+#include "cpuid_policy.h"
+
+#include "features.h"
+#include "guest/cpuid.h"
+#include "host/host.h"
+#include "vmx/vmcs_fields.h"
+
+enum {
+	LEAF_XSAVE = 0xd,
+	LEAF_TSC = 0x15,
+	LEAF_FREQUENCY = 0x16,
+	XSAVE_LEGACY_SIZE = 576,
+	XSAVES = 1 << 3
+};
+
+static uint32_t xsave_size(uint64_t components)
+{
+	uint32_t size = XSAVE_LEGACY_SIZE, place[4];
+
+	for (uint32_t i = 2; i < 32; i++)
+		if (components & BIT(i)) {
+			features_cpuid(LEAF_XSAVE, i, place);
+			size = (uint32_t)max(size, place[EBX] + place[EAX]);
+		}
+	return size;
+}
+
+/* Takes out what the runtime does not switch or VMX cannot allow, and what cpuid.c adds for each vCPU. */
+static void adjust(uint32_t leaf, uint32_t subleaf, uint32_t result[4])
+{
+	if (leaf == 1) {
+		result[EBX] &= BIT(24) - 1;
+		result[ECX] &= ~(CPUID_1_ECX_OSXSAVE | CPUID_1_ECX_VMX);
+		result[EDX] &= ~CPUID_1_EDX_APIC;
+	} else if (leaf == 7 && subleaf == 0) {
+		result[EBX] &= host.controls[SECONDARY] & SECONDARY_INVPCID ? UINT32_MAX : ~CPUID_7_EBX_INVPCID;
+		result[ECX] &= ~(CPUID_7_ECX_OSPKE | (host.tsc_aux ? 0 : CPUID_7_ECX_RDPID) |
+				 (host.xcr0 & XCR0_PKRU ? 0 : CPUID_7_ECX_PKU));
+	} else if (leaf == 0xb) {
+		result[ECX] &= ~(uint32_t)UINT8_MAX;
+	} else if (leaf == LEAF_XSAVE && subleaf == 0) {
+		result[EAX] &= host.xcr0;
+		result[ECX] = xsave_size(result[EAX]);
+		result[EDX] = 0;
+	} else if (leaf == LEAF_XSAVE && subleaf == 1) {
+		result[EAX] &= ~(uint32_t)XSAVES;
+	} else if (leaf == LEAF_TSC) {
+		result[EAX] = 1;
+		result[EBX] = SVA_TSC_PER_APIC_TICK;
+		result[ECX] = (uint32_t)(host.tsc_hz / SVA_TSC_PER_APIC_TICK);
+	} else if (leaf == LEAF_FREQUENCY) {
+		result[EAX] = result[EBX] = (uint32_t)((host.tsc_hz + 500000) / 1000000);
+	} else if (leaf == 0x80000001 && !host.tsc_aux) {
+		result[EDX] &= ~CPUID_80000001_EDX_RDTSCP;
+	}
+}
+
+static uint64_t offered_cr4(const struct domain *domain)
+{
+	static const struct {
+		uint32_t leaf;
+		enum cpuid_register where;
+		uint32_t feature;
+		uint32_t cr4;
+	} bits[] = {
+		{1, ECX, CPUID_1_ECX_PCID, CR4_PCIDE},        {1, ECX, CPUID_1_ECX_XSAVE, CR4_OSXSAVE},
+		{7, EBX, CPUID_7_EBX_FSGSBASE, CR4_FSGSBASE}, {7, EBX, CPUID_7_EBX_SMEP, CR4_SMEP},
+		{7, EBX, CPUID_7_EBX_SMAP, CR4_SMAP},         {7, ECX, CPUID_7_ECX_UMIP, CR4_UMIP},
+		{7, ECX, CPUID_7_ECX_PKU, CR4_PKE},
+	};
+	uint64_t offered = CR4_VME_TO_OSXMMEXCPT;
+
+	for (uint32_t i = 0; i < LENGTH(bits); i++)
+		if (cpuid_rule(domain, bits[i].leaf, 0)[bits[i].where] & bits[i].feature)
+			offered |= bits[i].cr4;
+	return offered;
+}
+
+void cpuid_policy_apply(struct domain *domain)
+{
+	for (uint32_t i = 0; i < domain->header.cpuid_rule_count; i++) {
+		struct launch_cpuid_rule *rule = &domain->header.cpuid_rules[i];
+		struct cpuid_leaf *leaf = &domain->cpuid_leaves[cpuid_leaf_index(rule->leaf)];
+		uint32_t subleaf = leaf->count++, hardware[4];
+
+		leaf->first = (uint8_t)(i - subleaf);
+		features_cpuid(rule->leaf, subleaf, hardware);
+		for (enum cpuid_register r = EAX; r <= EDX; r++)
+			rule->set[r] |= hardware[r] & rule->keep[r];
+		adjust(rule->leaf, subleaf, rule->set);
+	}
+	domain->cr4_offered = offered_cr4(domain);
+	domain->xcr0_offered = cpuid_rule(domain, LEAF_XSAVE, 0)[EAX];
+}

@@ -1,0 +1,45 @@
+#include "domains.h"
+
+#include "boot.h"
+#include "bundle.h"
+#include "cpuid_policy.h"
+#include "spaces.h"
+
+static void create_threads(struct domain *domain)
+{
+	uint64_t *space = spaces_build_domain(domain);
+
+	boot_system()->domains[domain->id].thread = spaces_add_thread(space, domain->id, NO_VCPU)->id;
+	domain->first_vcpu_thread = thread_count;
+	for (uint32_t i = 0; i < domain->header.vcpus; i++)
+		spaces_add_thread(space, domain->id, (int32_t)i);
+}
+
+static void describe(const struct bundle_domain *entry, const struct domain *domain)
+{
+	struct sva_domain_info *info = &boot_system()->domains[domain->id];
+
+	copy_bytes(info->name, entry->name, sizeof(info->name));
+	copy_bytes(info->cpus, entry->cpus, sizeof(info->cpus));
+	copy_bytes(info->ram, domain->header.ram, sizeof(info->ram));
+	info->weight = entry->weight;
+	info->vcpus = domain->header.vcpus;
+	info->inspectable = domain->header.flags & LAUNCH_INSPECTABLE;
+}
+
+void domains_create(const struct bundle *bundle)
+{
+	create_threads(&domains[SVA_CONTROL_DOMAIN]);
+	for (uint32_t i = 0; i < bundle->domain_count; i++) {
+		struct domain *domain = &domains[i + 1];
+
+		domain->id = i + 1;
+		domain->image.raw = (uintptr_t)bundle_image(bundle, i);
+		copy_bytes(&domain->header, bundle_image(bundle, i), sizeof(domain->header));
+		cpuid_policy_apply(domain);
+		create_threads(domain);
+		describe(&bundle->domains[i], domain);
+	}
+	boot_system()->domain_count = bundle->domain_count + 1;
+	boot_system()->thread_count = thread_count;
+}

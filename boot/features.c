@@ -1,0 +1,174 @@
+#include "features.h"
+
+#include "boot.h"
+#include "bundle_format.h"
+#include "host/cpu.h"
+#include "memory/frame.h"
+#include "vmx/vmcs_fields.h"
+
+enum {
+	FEATURE_CONTROL_LOCKED = 1 << 0,
+	FEATURE_CONTROL_VMX = 1 << 2
+};
+
+static const struct {
+	enum vmx_control_set set;
+	uint32_t bits;
+	const char *name;
+} required_controls[] = {
+	{PIN, PIN_EXTERNAL_INTERRUPT_EXITING | PIN_NMI_EXITING | PIN_VIRTUAL_NMIS, "virtual NMIs"},
+	{PRIMARY, PRIMARY_TPR_SHADOW, "the TPR shadow"},
+	{PRIMARY, PRIMARY_MSR_BITMAPS, "MSR bitmaps"},
+	{PRIMARY,
+	 PRIMARY_TSC_OFFSETTING | PRIMARY_HLT_EXITING | PRIMARY_MWAIT_EXITING | PRIMARY_MONITOR_EXITING |
+		 PRIMARY_RDPMC_EXITING | PRIMARY_UNCONDITIONAL_IO_EXITING | PRIMARY_SECONDARY_CONTROLS,
+	 "secondary controls"},
+	{SECONDARY, SECONDARY_EPT, "EPT"},
+	{SECONDARY, SECONDARY_UNRESTRICTED_GUEST, "unrestricted guests"},
+	{SECONDARY, SECONDARY_WBINVD_EXITING, "WBINVD exiting"},
+	{EXIT,
+	 EXIT_SAVE_DEBUG_CONTROLS | EXIT_HOST_64_BIT | EXIT_ACKNOWLEDGE_INTERRUPT | EXIT_SAVE_AND_LOAD_PAT |
+		 EXIT_SAVE_AND_LOAD_EFER,
+	 "PAT and EFER switching on exit"},
+	{ENTRY, ENTRY_LOAD_DEBUG_CONTROLS | ENTRY_LOAD_PAT | ENTRY_LOAD_EFER, "PAT and EFER switching on entry"},
+};
+
+static bool lacks_something;
+
+void features_cpuid(uint32_t leaf, uint32_t subleaf, uint32_t out[4])
+{
+	cpuid(leaf & BIT(31), 0, out);
+	if (leaf <= out[EAX])
+		cpuid(leaf, subleaf, out);
+	else
+		zero_words(out, 2);
+}
+
+static bool require(bool present, const char *name)
+{
+	if (present)
+		return true;
+	if (lacks_something) {
+		report(", %s", name);
+	} else {
+		report_begin();
+		report("senka: found %lu CPUs and %lu MiB of RAM, but this machine cannot run Senka. It lacks: %s",
+		       (uint64_t)cpu_count, boot_system()->ram_bytes >> 20, name);
+	}
+	lacks_something = true;
+	return false;
+}
+
+static void probe_controls(uint32_t without)
+{
+	const uint64_t true_controls = BIT(55), string_information = BIT(54);
+	const uint64_t ept_needs = BIT(6) | BIT(14) | BIT(16) | BIT(20) | BIT(26), vpid_needs = BIT(32) | BIT(41);
+	uint64_t basic = rdmsr(IA32_VMX_BASIC), capabilities[CONTROL_SETS];
+	uint32_t first = basic & true_controls ? IA32_VMX_TRUE_PINBASED_CTLS : IA32_VMX_PINBASED_CTLS;
+
+	host.vmcs_revision = basic & (BIT(31) - 1);
+	capabilities[PIN] = rdmsr(first);
+	capabilities[PRIMARY] = rdmsr(first + 1);
+	capabilities[EXIT] = rdmsr(first + 2);
+	capabilities[ENTRY] = rdmsr(first + 3);
+	capabilities[SECONDARY] =
+		capabilities[PRIMARY] >> 32 & PRIMARY_SECONDARY_CONTROLS ? rdmsr(IA32_VMX_PROCBASED_CTLS2) : 0;
+
+	/* The low half has the bits that must be 1, and the high half those that may be. */
+	for (enum vmx_control_set set = PIN; set < CONTROL_SETS; set++)
+		host.controls[set] = (uint32_t)capabilities[set];
+	for (uint32_t i = 0; i < LENGTH(required_controls); i++) {
+		uint32_t bits = required_controls[i].bits;
+
+		require((capabilities[required_controls[i].set] >> 32 & bits) == bits, required_controls[i].name);
+		host.controls[required_controls[i].set] |= bits;
+	}
+	require(basic & true_controls, "running without CR3 exits");
+	require(basic & string_information, "exit information for INS and OUTS");
+
+	uint32_t offered = capabilities[SECONDARY] >> 32;
+	uint64_t ept = offered & (SECONDARY_EPT | SECONDARY_VPID) ? rdmsr(IA32_VMX_EPT_VPID_CAP) : 0;
+	const uint32_t apicv = SECONDARY_VIRTUAL_INTERRUPT_DELIVERY | SECONDARY_VIRTUALIZE_X2APIC;
+
+	require(!(offered & SECONDARY_EPT) || (ept & ept_needs) == ept_needs, "write-back 2 MiB EPT pages with INVEPT");
+	host.apicv = (offered & apicv) == apicv && !(without & WITHOUT_APICV);
+	host.posted_interrupts =
+		host.apicv && capabilities[PIN] >> 32 & PIN_POSTED_INTERRUPTS && !(without & WITHOUT_POSTED_INTERRUPTS);
+	host.vpid = offered & SECONDARY_VPID && (ept & vpid_needs) == vpid_needs && !(without & WITHOUT_VPID);
+	host.pause_loop_exiting = offered & SECONDARY_PAUSE_LOOP_EXITING && !(without & WITHOUT_PAUSE_LOOP_EXITING);
+	host.tsc_aux = offered & SECONDARY_RDTSCP;
+	host.controls[PIN] |= host.posted_interrupts ? PIN_POSTED_INTERRUPTS : 0;
+	host.controls[SECONDARY] |= (offered & (SECONDARY_RDTSCP | SECONDARY_INVPCID)) | (host.apicv ? apicv : 0) |
+				    (host.vpid ? SECONDARY_VPID : 0);
+}
+
+static void probe_flaws(void)
+{
+	enum {
+		RDCL_NO = 1 << 0,
+		SKIP_L1DFL_VMENTRY = 1 << 3,
+		MDS_NO = 1 << 5,
+		PSCHANGE_MC_NO = 1 << 6
+	};
+	enum {
+		FB_CLEAR = 1 << 17,
+		RFDS_CLEAR = 1 << 28
+	};
+	uint32_t leaf_7[4];
+
+	features_cpuid(7, 0, leaf_7);
+
+	uint64_t known = leaf_7[EDX] & CPUID_7_EDX_ARCH_CAPABILITIES ? rdmsr(IA32_ARCH_CAPABILITIES) : 0;
+
+	host.arch_capabilities = known;
+	host.spec_ctrl = leaf_7[EDX] & (CPUID_7_EDX_IBRS_IBPB | CPUID_7_EDX_STIBP | CPUID_7_EDX_SSBD);
+	host.ibpb = leaf_7[EDX] & CPUID_7_EDX_IBRS_IBPB;
+	host.md_clear = leaf_7[EDX] & CPUID_7_EDX_MD_CLEAR || known & (FB_CLEAR | RFDS_CLEAR);
+	host.flush_cmd = leaf_7[EDX] & CPUID_7_EDX_L1D_FLUSH;
+	host.l1tf = !(known & (RDCL_NO | SKIP_L1DFL_VMENTRY));
+	host.itlb_multihit = !(known & PSCHANGE_MC_NO);
+}
+
+static bool firmware_allows_vmx(void)
+{
+	return (rdmsr(IA32_FEATURE_CONTROL) & (FEATURE_CONTROL_LOCKED | FEATURE_CONTROL_VMX)) != FEATURE_CONTROL_LOCKED;
+}
+
+void features_probe(uint32_t without)
+{
+	uint32_t leaf_1[4], xsave_leaf[4], widths[4];
+
+	features_cpuid(1, 0, leaf_1);
+	features_cpuid(0xd, 0, xsave_leaf);
+	features_cpuid(0x80000008, 0, widths);
+	if (require(leaf_1[ECX] & CPUID_1_ECX_VMX, "Intel VT-x")) {
+		require(firmware_allows_vmx(),
+			"VT-x (turn on \"Intel Virtualization Technology\" in the firmware's settings)");
+		probe_controls(without);
+	}
+	require(leaf_1[ECX] & CPUID_1_ECX_XSAVE, "XSAVE");
+	require(leaf_1[ECX] & CPUID_1_ECX_PCID, "PCID");
+	require(leaf_1[ECX] & CPUID_1_ECX_POPCNT, "POPCNT");
+	require(leaf_1[ECX] & CPUID_1_ECX_TSC_DEADLINE, "the TSC-deadline timer");
+	if (lacks_something) {
+		report(".\n");
+		report_end();
+	}
+	host.xcr0 = xsave_leaf[EAX] & (XCR0_X87 | XCR0_SSE | XCR0_AVX | XCR0_AVX512 | XCR0_PKRU);
+	host.beyond_physical_width = -BIT(widths[EAX] & 63);
+	probe_flaws();
+}
+
+void features_enable(void *vmxon_page)
+{
+	if (!(rdmsr(IA32_FEATURE_CONTROL) & FEATURE_CONTROL_LOCKED))
+		wrmsr(IA32_FEATURE_CONTROL, FEATURE_CONTROL_LOCKED | FEATURE_CONTROL_VMX);
+	wrmsr(IA32_PAT, PAT_RESET);
+	write_cr4(CR4_PAE | CR4_MCE | CR4_PGE | CR4_OSFXSR | CR4_OSXSAVE | CR4_PCIDE | CR4_VMXE);
+	write_xcr0(host.xcr0);
+
+	*(uint32_t *)vmxon_page = host.vmcs_revision;
+	if (!firmware_allows_vmx() || !vmxon((uintptr_t)vmxon_page))
+		boot_fail("a CPU refuses to enter VMX operation");
+	invept_all_contexts();
+}

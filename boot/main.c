@@ -1,0 +1,79 @@
+/* The order of boot. */
+#include "boot.h"
+#include "bundle.h"
+#include "descriptors.h"
+#include "domains.h"
+#include "features.h"
+#include "multiboot.h"
+#include "pool.h"
+#include "processors.h"
+#include "serial.h"
+#include "spaces.h"
+#include "tsc.h"
+#include "vmx/msr_bitmap.h"
+
+static const struct bundle *open_bundle(struct sva_range module)
+{
+	enum {
+		COM1 = 0x3f8
+	};
+	const struct bundle *bundle = (const void *)module.base;
+	const char *problem = bundle_check(bundle, module.size);
+
+	if (problem) {
+		serial_init(COM1, 1);
+		boot_fail("the boot bundle is unusable: %s. Write the image again with `senka image`.", problem);
+	}
+	serial_init(bundle->serial_port, bundle->serial_divisor);
+	return bundle;
+}
+
+/* For the other CPUs to start in. Page 0 is the firmware's. */
+static uint64_t find_low_page(const struct memory_map *map)
+{
+	enum {
+		LOW_MEMORY_END = 0xa0000
+	};
+
+	for (uint64_t page = PAGE_SIZE; page < LOW_MEMORY_END; page += PAGE_SIZE) {
+		struct sva_range run = memory_map_next_free(map, page);
+
+		if (run.base == page && run.size >= PAGE_SIZE)
+			return page;
+	}
+	boot_fail("the firmware leaves no page free below 640 KiB");
+}
+
+[[noreturn]] void boot_main(const void *information, uint64_t load_address)
+{
+	static struct acpi acpi;
+
+	host.load_address = load_address;
+	descriptors_build();
+	descriptors_load(&cpus[0]);
+
+	struct multiboot loader = multiboot_read(information);
+	const struct bundle *bundle = open_bundle(loader.module);
+	struct memory_map *map = &loader.memory_map;
+
+	map->taken[0] = (struct sva_range){load_address, core_physical(core_end) - load_address};
+	map->taken[1] = loader.module;
+	map->taken[2] = loader.information;
+	pool_init(map);
+	spaces_build_global(processors_choose_apic(bundle->without));
+
+	if (!loader.rsdp)
+		boot_fail("the firmware has no ACPI tables");
+	acpi_read(&acpi, loader.rsdp, bundle->serial_irq, 0, BOOT_MAPPED_LIMIT);
+	host.tsc_hz = boot_system()->tsc_hz = tsc_measure_hz(acpi.pm_timer_port);
+	if (!host.tsc_hz)
+		boot_fail("no clock runs that the TSC could be measured against");
+
+	processors_start(&acpi, find_low_page(map));
+	features_probe(bundle->without);
+	msr_bitmap_build();
+	domains_create(bundle);
+	pool_close();
+	serial_route_interrupt(&acpi);
+	processors_enter_core();
+}

@@ -1,0 +1,150 @@
+#include "processors.h"
+
+#include "boot.h"
+#include "descriptors.h"
+#include "features.h"
+#include "host/local_apic.h"
+#include "pool.h"
+#include "spaces.h"
+
+/* In entry.S. */
+extern const char trampoline[], trampoline_fields[], trampoline_end[], secondary_entry[], boot_gdt[], boot_root[];
+
+struct trampoline_fields {
+	uint32_t gdt_limit;
+	uint32_t gdt;
+	uint32_t root;
+	uint32_t entry;
+};
+
+uint64_t secondary_stack_top;
+static _Atomic uint32_t started_count = 1;
+static _Atomic bool released;
+static void *vmxon_pages[SVA_MAX_CPUS];
+static struct physical_core physical_cores[SVA_MAX_CPUS];
+
+uint64_t processors_choose_apic(uint32_t without)
+{
+	uint64_t base = rdmsr(IA32_APIC_BASE);
+	uint32_t leaf_1[4];
+
+	features_cpuid(1, 0, leaf_1);
+	host.x2apic = base & APIC_BASE_X2APIC || (leaf_1[ECX] & CPUID_1_ECX_X2APIC && !(without & WITHOUT_X2APIC));
+	return base & PTE_ADDRESS;
+}
+
+static uint32_t enable_local_apic(void)
+{
+	enum {
+		SOFTWARE_ENABLE = 1 << 8,
+		MASKED = 1 << 16
+	};
+	uint64_t base = rdmsr(IA32_APIC_BASE) | APIC_BASE_ENABLED;
+
+	wrmsr(IA32_APIC_BASE, base);
+	if (host.x2apic)
+		wrmsr(IA32_APIC_BASE, base | APIC_BASE_X2APIC);
+	local_apic_write(APIC_SVR, SOFTWARE_ENABLE | VECTOR_SPURIOUS);
+	local_apic_write(APIC_TPR, 0);
+	local_apic_write(APIC_LVT_LINT0, MASKED); /* the 8259s */
+	return host.x2apic ? (uint32_t)rdmsr(IA32_X2APIC_BASE + APIC_ID)
+			   : mmio_load(HOST_APIC_PAGE + 16ULL * APIC_ID) >> 24;
+}
+
+/* The number of low APIC id bits that tell the threads of a core apart (SDM, "Extended Topology Enumeration"). */
+static uint32_t sibling_bits(void)
+{
+	uint32_t topology[4];
+
+	features_cpuid(0xb, 0, topology);
+	return topology[EAX] & 31;
+}
+
+static struct cpu *add_cpu(uint32_t apic_id)
+{
+	struct cpu *cpu = &cpus[cpu_count];
+	uint32_t sibling = 0, shift = sibling_bits();
+
+	cpu->index = cpu_count++;
+	cpu->apic_id = apic_id;
+	while (cpus[sibling].apic_id >> shift != apic_id >> shift)
+		sibling++;
+	cpu->core = &physical_cores[sibling];
+	cpu->core->domain = SVA_NO_DOMAIN;
+	cpu->thread = spaces_add_thread(NULL, SVA_NO_DOMAIN, NO_VCPU)->id;
+	threads[cpu->thread].home = cpu->index;
+	vmxon_pages[cpu->index] = pool_take_page();
+	boot_system()->first_sibling[cpu->index] = (uint8_t)sibling;
+	boot_system()->cpu_count = cpu_count;
+	return cpu;
+}
+
+static bool answers_within(const struct cpu *cpu, uint64_t microseconds)
+{
+	uint64_t start = rdtsc();
+
+	while (started_count <= cpu->index && rdtsc() - start < microseconds * host.tsc_hz / 1000000)
+		cpu_pause();
+	return started_count > cpu->index;
+}
+
+/* SDM, "Typical BSP Initialization Sequence". No CPU with EPT needs its 10 ms after the INIT, but a retry has them. */
+static void start_cpu(const struct cpu *cpu, uint64_t low_page)
+{
+	static const uint32_t waits[] = {10000, 1000000};
+
+	secondary_stack_top = (uintptr_t)pool_take_page() + PAGE_SIZE;
+	local_apic_send(cpu->apic_id, ICR_INIT | ICR_ASSERT);
+	answers_within(cpu, 10);
+	for (uint32_t i = 0; i < LENGTH(waits); i++) {
+		local_apic_send(cpu->apic_id, ICR_STARTUP | ICR_ASSERT | (uint32_t)(low_page / PAGE_SIZE));
+		if (answers_within(cpu, waits[i]))
+			return;
+	}
+	boot_fail("the CPU with APIC id %lu does not start", (uint64_t)cpu->apic_id);
+}
+
+void processors_start(const struct acpi *acpi, uint64_t low_page)
+{
+	struct trampoline_fields *fields = (void *)(low_page + (uint64_t)(trampoline_fields - trampoline));
+
+	copy_bytes((void *)low_page, trampoline, (size_t)(trampoline_end - trampoline));
+	fields->gdt = (uint32_t)host_physical(boot_gdt);
+	fields->root = (uint32_t)host_physical(boot_root);
+	fields->entry = (uint32_t)host_physical(secondary_entry);
+
+	add_cpu(enable_local_apic());
+	for (uint32_t i = 0; i < acpi->cpu_count && cpu_count < SVA_MAX_CPUS; i++)
+		if (acpi->apic_ids[i] != cpus[0].apic_id && (host.x2apic || acpi->apic_ids[i] < UINT8_MAX))
+			start_cpu(add_cpu(acpi->apic_ids[i]), low_page);
+}
+
+[[noreturn]] static void enter_core(const struct cpu *cpu)
+{
+	enum {
+		TSC_DEADLINE_MODE = 2 << 17
+	};
+
+	features_enable(vmxon_pages[cpu->index]);
+	local_apic_write(APIC_LVT_TIMER, TSC_DEADLINE_MODE | VECTOR_TIMER);
+	fence_before_wrmsr(); /* or the first deadline could find the timer in its old mode */
+	space_enter(threads[cpu->index].root, &threads[cpu->index]);
+}
+
+void secondary_main(void)
+{
+	struct cpu *cpu = &cpus[started_count];
+
+	descriptors_load(cpu);
+	enable_local_apic();
+	started_count++;
+	while (!released)
+		cpu_pause();
+	enter_core(cpu);
+}
+
+void processors_enter_core(void)
+{
+	released = true;
+	enter_core(&cpus[0]);
+}

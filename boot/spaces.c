@@ -1,0 +1,120 @@
+#include "spaces.h"
+
+#include "boot.h"
+#include "memory/ept.h"
+#include "memory/ram.h"
+#include "page_tables.h"
+#include "pool.h"
+#include "vmx/vmcs_fields.h"
+
+extern uint64_t boot_high_pointers[512]; /* entry.S */
+
+static uint64_t *global_space, *control_space;
+
+void spaces_build_global(uint64_t apic_page)
+{
+	uint64_t *space = global_space = pool_take_page();
+	const char *apic = (const char *)HOST_APIC_PAGE;
+
+	tables_map(space, runtime_text, runtime_rodata, host_physical(runtime_text), MAP_CODE | PTE_GLOBAL);
+	tables_map(space, runtime_rodata, runtime_data, host_physical(runtime_rodata), MAP_CONSTANT | PTE_GLOBAL);
+	tables_map(space, runtime_data, runtime_end, host_physical(runtime_data), MAP_DATA | PTE_GLOBAL);
+	tables_map(space, core_text, core_rodata, core_physical(core_text), MAP_CODE | PTE_GLOBAL);
+	tables_map(space, core_rodata, core_data, core_physical(core_rodata), MAP_CONSTANT | PTE_GLOBAL);
+	tables_map(space, core_data, core_end, core_physical(core_data), MAP_DATA | PTE_GLOBAL);
+	tables_map(space, apic, apic + PAGE_SIZE, apic_page, MAP_DATA | PTE_UNCACHEABLE | PTE_GLOBAL);
+	frames = (struct frame *)FRAME_TABLE_BASE;
+	tables_populate(space, FRAME_TABLE_BASE, (uintptr_t)&frames[frame_count]);
+
+	boot_high_pointers[511] = *tables_entry(space, RUNTIME_BASE, LEVEL_POINTER);
+	write_cr3(read_cr3());
+}
+
+static void build_link(uint64_t *space, uint32_t domain)
+{
+	uint64_t start = SVA_LINKS + domain * SVA_LINK_SIZE;
+
+	tables_populate(space, start, start + SVA_LINK_SIZE);
+	for (uint64_t address = start; address < start + SVA_LINK_SIZE; address += PAGE_SIZE)
+		tables_share(control_space, space, address, LEVEL_PAGE);
+}
+
+/* Makes the part of an array that describes a range of guest RAM. */
+static void populate_array(uint64_t *space, uint64_t base, struct sva_range ram, uint64_t granule, uint64_t entry_size)
+{
+	tables_populate(space, base + ram.base / granule * entry_size,
+			base + (ram.base + ram.size) / granule * entry_size);
+}
+
+static void build_ept(uint64_t *space, struct domain *domain, struct sva_range ram)
+{
+	const uint64_t gigabyte = BIT(LEVEL_POINTER);
+
+	populate_array(space, BINDINGS_BASE, ram, UNIT_SIZE, sizeof(struct binding));
+	populate_array(space, EPT_DIRECTORY_BASE, ram, UNIT_SIZE, sizeof(uint64_t));
+	if (ept_needs_page_tables(domain->header.flags))
+		populate_array(space, EPT_TABLE_BASE, ram, PAGE_SIZE, sizeof(uint64_t));
+
+	for (uint64_t address = ram.base & -gigabyte; ram.size && address < ram.base + ram.size; address += gigabyte) {
+		uint64_t directory =
+			*tables_entry(space, EPT_DIRECTORY_BASE + address / gigabyte * PAGE_SIZE, LEVEL_PAGE);
+
+		*tables_entry_with((uint64_t *)domain->ept_root.raw, address, LEVEL_POINTER, EPT_ANY_ACCESS) =
+			(directory & PTE_ADDRESS) | EPT_ANY_ACCESS;
+	}
+}
+
+uint64_t *spaces_build_domain(struct domain *domain)
+{
+	uint64_t *space = pool_take_page();
+
+	/* Made first, so that the threads that share it also get what is added later. */
+	tables_entry(space, CORE_DOMAIN_BASE, LEVEL_DIRECTORY);
+	tables_populate(space, CORE_DOMAIN_BASE, (uintptr_t)core_domain_end);
+	if (domain->id == SVA_CONTROL_DOMAIN)
+		return control_space = space;
+
+	build_link(space, domain->id);
+	domain->ept_root.raw = (uintptr_t)pool_take_page();
+	for (uint32_t i = 0; i < SVA_RAM_RANGES; i++)
+		build_ept(space, domain, domain->header.ram[i]);
+	return space;
+}
+
+static void populate_stack(uint64_t *space, uint64_t top, uint64_t size)
+{
+	tables_populate(space, top - size, top);
+}
+
+struct thread *spaces_add_thread(uint64_t *domain_space, uint32_t domain, int32_t vcpu_index)
+{
+	if (thread_count == SVA_MAX_THREADS)
+		boot_fail("CPUs, domains and vCPUs together may number at most %lu", (uint64_t)SVA_MAX_THREADS);
+
+	struct thread *thread = &threads[thread_count];
+	uint64_t *space = pool_take_page();
+
+	thread->id = thread_count++;
+	thread->domain = domain;
+	thread->vcpu = vcpu_index;
+	thread->root = (uintptr_t)space | (thread->id + 1); /* a PCID of its own, for good; 0 was boot's */
+	if (vcpu_index != NO_VCPU)
+		thread->vmcs.raw = (uintptr_t)pool_take_page();
+
+	tables_share(space, global_space, RUNTIME_BASE, LEVEL_POINTER);
+	for (uint64_t address = CORE_BASE; address < (uintptr_t)core_end; address += UNIT_SIZE)
+		tables_share(space, global_space, address, LEVEL_DIRECTORY);
+	if (domain_space) {
+		tables_share(space, domain_space, CORE_DOMAIN_BASE, LEVEL_POINTER);
+		tables_share(space, domain_space, RUNTIME_DOMAIN_BASE, LEVEL_ROOT);
+	}
+	*tables_entry(space, SELF_MAP_BASE, LEVEL_ROOT) = (uintptr_t)space | MAP_DATA;
+
+	/* The first of these also makes the tables that hold the ephemeral mappings. */
+	tables_populate(space, RUNTIME_THREAD_BASE, (uintptr_t)runtime_thread_end);
+	tables_populate(space, CORE_THREAD_BASE, (uintptr_t)core_thread_end);
+	populate_stack(space, RUNTIME_STACK_TOP, RUNTIME_STACK_SIZE);
+	populate_stack(space, CONTROL_STACK_TOP, CORE_STACK_SIZE);
+	populate_stack(space, DATA_STACK_TOP, CORE_STACK_SIZE);
+	return thread;
+}

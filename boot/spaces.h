@@ -1,0 +1,12 @@
+/* Builds the address spaces that layout.h describes. What a thread may reach is decided here, once. */
+#pragma once
+
+#include "threads/domain.h"
+#include "threads/thread.h"
+
+/* What every thread maps. Boot's own tables take over the runtime's part, with its permissions. */
+void spaces_build_global(uint64_t apic_page);
+/* What the threads of a domain share, and its EPT. The control domain must come first. */
+uint64_t *spaces_build_domain(struct domain *domain);
+/* `domain_space` is null for an idle thread. */
+struct thread *spaces_add_thread(uint64_t *domain_space, uint32_t domain, int32_t vcpu_index);

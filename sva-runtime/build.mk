@@ -1,0 +1,51 @@
+# The runtime with its boot code, and the link with the core.
+
+HARDEN ?= 1
+HYPERVISOR := $(B)/senka$(if $(filter 0,$(HARDEN)),-plain).elf
+
+RUNTIME_SOURCES := $(wildcard boot/*.c sva-runtime/*.c sva-runtime/*/*.c)
+RUNTIME_ASSEMBLY := $(wildcard boot/*.S sva-runtime/*.S sva-runtime/*/*.S)
+RUNTIME_OBJECTS := $(patsubst %,$(B)/runtime/%.o,$(RUNTIME_SOURCES) $(RUNTIME_ASSEMBLY))
+RUNTIME_INCLUDES := -Isva-runtime -Isva-runtime/include -iquote boot
+RUNTIME_SOURCE_FLAGS := --target=x86_64-unknown-none-elf -std=gnu23 -ffreestanding -mgeneral-regs-only \
+	$(RUNTIME_INCLUDES)
+RUNTIME_CFLAGS := $(RUNTIME_SOURCE_FLAGS) -O2 -g -flto -fno-pic -mcmodel=kernel -mno-red-zone -fomit-frame-pointer \
+	-fno-strict-aliasing -fno-delete-null-pointer-checks -fno-asynchronous-unwind-tables \
+	-Wall -Wextra -Wshadow -Wimplicit-fallthrough -Werror
+
+$(B)/runtime/%.o: % sva-runtime/build.mk | $(SETUP)
+	@mkdir -p $(@D)
+	@$(LAB) clang $(RUNTIME_CFLAGS) -MMD -c $< -o $@
+
+-include $(RUNTIME_OBJECTS:.o=.d)
+
+$(B)/runtime/runtime.o: $(RUNTIME_OBJECTS)
+	@$(LAB) ld.lld -r $^ -o $@
+
+$(B)/runtime/hardened.ld $(B)/runtime/plain.ld: $(B)/runtime/%.ld: boot/senka.ld sva-runtime/layout.h | $(SETUP)
+	@mkdir -p $(@D)
+	@$(LAB) clang -E -P -x assembler-with-cpp -Isva-runtime \
+		-DCORE_STACK_TOP=$(if $(filter plain,$*),DATA,CONTROL)_STACK_TOP $< -o $@
+
+# $(eval $(call hypervisor,OUT.elf,CORE_BITCODE,hardened|plain)). No hardened image outlives a rejection.
+define hypervisor
+$(B)/runtime/$(basename $(notdir $(1)))/core.o: $(2) $$(CODEGEN)
+	@mkdir -p $$(@D)
+	@$$(call core-object,$$@,$(2),$(3))
+
+$(1): $(B)/runtime/$(3).ld $(B)/runtime/runtime.o $(B)/runtime/$(basename $(notdir $(1)))/core.o
+	@mkdir -p $$(@D)
+	@$$(LAB) ld.lld --orphan-handling=error -z max-page-size=4096 -T $$^ -o $$@
+	$(if $(filter hardened,$(3)),@$$(PYTHON) -m senka_verifier $$@)
+endef
+
+$(eval $(call hypervisor,$(B)/senka.elf,$(CORE_BITCODE),hardened))
+$(eval $(call hypervisor,$(B)/senka-plain.elf,$(CORE_BITCODE),plain))
+
+ALL += $(HYPERVISOR)
+TEST_INPUTS += $(B)/senka.elf $(B)/senka-plain.elf
+LINT_TARGETS += lint-runtime
+
+.PHONY: lint-runtime
+lint-runtime: | $(SETUP)
+	$(LAB) clang-tidy --quiet $(RUNTIME_SOURCES) -- $(RUNTIME_SOURCE_FLAGS)

@@ -1,0 +1,142 @@
+#include "guest/mmio.h"
+
+#include "guest/apic.h"
+#include "guest/arithmetic.h"
+#include "guest/fetch.h"
+#include "guest/instruction.h"
+#include "guest/ipi.h"
+#include "threads/domain.h"
+#include "threads/thread.h"
+
+static THREAD_PRIVATE struct {
+	struct instruction instruction;
+	gpa_t address;
+	uint32_t icr_high;
+} access;
+
+static bool is_in_xapic_page(void)
+{
+	uint64_t page = access.address.raw & PTE_ADDRESS;
+
+	return (apic_base & ~APIC_BASE_BSP) == (page | APIC_BASE_ENABLED);
+}
+
+static bool is_for_core(void)
+{
+	return ranges_contain(self.domain->header.mmio, LAUNCH_MMIO_RANGES, access.address.raw);
+}
+
+static void show_access(void)
+{
+	sva_exit.address = access.address.raw;
+	sva_exit.size = access.instruction.size;
+}
+
+static enum sva_exit_reason write_xapic(uint32_t offset, uint32_t value)
+{
+	uint32_t index = offset / 16;
+
+	if (offset % 16 || access.instruction.size != 4)
+		return RESUME_GUEST; /* the SDM leaves these undefined */
+	if (index == APIC_EOI)
+		return apic_end_interrupt();
+	if (index == APIC_TPR) {
+		apic_set_task_priority((uint8_t)value);
+		return RESUME_GUEST;
+	}
+	if (index == APIC_ICR_HIGH)
+		access.icr_high = value;
+	ipi_note_write(index == APIC_ICR, (uint64_t)(access.icr_high >> 24) << 32 | value);
+	sva_exit.address = index;
+	sva_exit.value = value;
+	vcpu.awaited = AWAITS_XAPIC_WRITE;
+	return SVA_EXIT_XAPIC_WRITE;
+}
+
+static enum sva_exit_reason write(uint64_t value)
+{
+	if (is_in_xapic_page())
+		return write_xapic(access.address.raw % PAGE_SIZE, (uint32_t)value);
+	if (!is_for_core())
+		return RESUME_GUEST;
+	show_access();
+	sva_exit.value = value & size_mask(access.instruction.size);
+	return SVA_EXIT_MMIO_WRITE;
+}
+
+static uint64_t other_operand(const struct instruction *instruction)
+{
+	if (instruction->reg == NO_REGISTER)
+		return instruction->immediate;
+	return vcpu_register(instruction->reg) >> (instruction->high_byte ? 8 : 0);
+}
+
+static void set_register(const struct instruction *instruction, uint64_t value)
+{
+	if (instruction->high_byte)
+		vcpu_set_register(instruction->reg, 2, value << 8 | (uint8_t)vcpu.registers[instruction->reg]);
+	else
+		vcpu_set_register(instruction->reg, instruction->register_size, value);
+}
+
+OUT_OF_LINE enum sva_exit_reason mmio_complete_read(uint64_t value)
+{
+	const struct instruction *instruction = &access.instruction;
+	uint64_t other = other_operand(instruction), flags = vmread(GUEST_RFLAGS);
+
+	/* A narrow read of an xAPIC register gets its part of it. */
+	if (is_in_xapic_page())
+		value = access.address.raw % 16 < 4 ? (uint32_t)value >> 8 * (access.address.raw % 16) : 0;
+
+	bool to_register = instruction->to_register;
+	uint64_t result = arithmetic(instruction->operation, instruction->size, to_register ? other : value,
+				     to_register ? value : other, &flags);
+
+	vmwrite(GUEST_RFLAGS, flags);
+	if (arithmetic_keeps_first(instruction->operation))
+		return RESUME_GUEST;
+	if (to_register || instruction->operation == OP_XCHG)
+		set_register(instruction, to_register ? result : value);
+	return to_register ? RESUME_GUEST : write(result);
+}
+
+static enum sva_exit_reason read(void)
+{
+	uint32_t index = access.address.raw % PAGE_SIZE / 16;
+	uint64_t value = UINT64_MAX;
+
+	if (is_in_xapic_page() ? apic_read(index, &value) : !is_for_core())
+		return mmio_complete_read(value);
+
+	vcpu.awaited = AWAITS_MMIO_READ;
+	if (is_in_xapic_page()) {
+		sva_exit.address = index;
+		return SVA_EXIT_XAPIC_READ;
+	}
+	show_access();
+	return SVA_EXIT_MMIO_READ;
+}
+
+/* The other page of such an access could be RAM, whose bytes are not the core's to see or to choose. */
+static bool crosses_a_page(void)
+{
+	uint64_t offset = access.address.raw % PAGE_SIZE;
+
+	return offset ? offset + access.instruction.size > PAGE_SIZE : fetch_operand_offset(&access.instruction);
+}
+
+OUT_OF_LINE enum sva_exit_reason mmio_exit(gpa_t address)
+{
+	const struct instruction *instruction = &access.instruction;
+	enum fetch_outcome outcome = fetch_instruction(&access.instruction);
+
+	access.address = address;
+	if (outcome == FETCH_UNMAPPED)
+		return RESUME_GUEST; /* the CPU will find the same, and raise the fault */
+	if (outcome == FETCH_UNSUPPORTED || crosses_a_page())
+		return instruction_fault(EXCEPTION_UD);
+
+	instruction_retire(instruction->length);
+	return instruction->operation == OP_MOV && !instruction->to_register ? write(other_operand(instruction))
+									     : read();
+}

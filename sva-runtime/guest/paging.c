@@ -1,0 +1,87 @@
+#include "guest/paging.h"
+
+#include "guest/vcpu.h"
+#include "memory/ram.h"
+
+static bool permits(uint64_t rights, enum paging_access access)
+{
+	bool writes = access == PAGING_WRITE;
+
+	if (vcpu_privilege() == 3)
+		return rights & PTE_USER && (!writes || rights & PTE_WRITABLE);
+	if (rights & PTE_USER && vmread(GUEST_CR4) & CR4_SMAP && !(vmread(GUEST_RFLAGS) & RFLAGS_AC))
+		return false;
+	return !writes || rights & PTE_WRITABLE || !(vmread(GUEST_CR0) & CR0_WP);
+}
+
+struct walk {
+	uint64_t table;
+	uint32_t shift; /* of the first level's index */
+	uint32_t index_bits;
+	bool large_pages;
+};
+
+static bool begin_walk(uint64_t linear, struct walk *walk)
+{
+	if (vmread(GUEST_EFER) & EFER_LMA) {
+		*walk = (struct walk){vmread(GUEST_CR3), 39, 9, true};
+		return true;
+	}
+
+	uint64_t cr4 = vmread(GUEST_CR4);
+
+	if (!(cr4 & CR4_PAE)) {
+		*walk = (struct walk){(uint32_t)vmread(GUEST_CR3), 22, 10, cr4 & CR4_PSE};
+		return true;
+	}
+	*walk = (struct walk){vmread(GUEST_PDPTE_0 + 2 * (linear >> 30 & 3)), 21, 9, true};
+	return walk->table & PTE_PRESENT;
+}
+
+enum paging_outcome paging_translate(uint64_t linear, enum paging_access access, gpa_t *address)
+{
+	enum {
+		PAGE_SHIFT = 12
+	};
+	uint64_t rights = PTE_USER | PTE_WRITABLE;
+	struct walk walk;
+
+	address->raw = linear;
+	if (!(vmread(GUEST_CR0) & CR0_PG))
+		return PAGING_MAPPED;
+	if (!begin_walk(linear, &walk))
+		return PAGING_NOT_PRESENT;
+
+	for (uint32_t shift = walk.shift;; shift -= walk.index_bits) {
+		uint64_t entry_size = PAGE_SIZE >> walk.index_bits;
+
+		address->raw = (walk.table & PTE_ADDRESS) + (linear >> shift) * entry_size % PAGE_SIZE;
+
+		void *slot = ram_map(*address, access == PAGING_PEEK ? FRAME_READ : FRAME_WRITE);
+
+		if (!slot)
+			return PAGING_TABLE_ABSENT;
+
+		/* Read once: another vCPU may be changing it. */
+		uint64_t entry = entry_size == 8 ? *(_Atomic uint64_t *)slot : *(_Atomic uint32_t *)slot;
+		bool is_leaf = shift == PAGE_SHIFT || (entry & PTE_LARGE && walk.large_pages);
+
+		if (!(entry & PTE_PRESENT))
+			return PAGING_NOT_PRESENT;
+		rights &= entry;
+		if (access != PAGING_PEEK) {
+			if (is_leaf && !permits(rights, access))
+				return PAGING_FORBIDDEN;
+
+			/* Unlike an OR, this cannot spoil an entry that the guest has cleared meanwhile. */
+			uint32_t low = (uint32_t)entry, flags = is_leaf && access == PAGING_WRITE ? PTE_DIRTY : 0;
+
+			atomic_compare_exchange_strong((_Atomic uint32_t *)slot, &low, low | PTE_ACCESSED | flags);
+		}
+		if (is_leaf) {
+			address->raw = (entry & PTE_ADDRESS & -BIT(shift)) | (linear & (BIT(shift) - 1));
+			return PAGING_MAPPED;
+		}
+		walk.table = entry;
+	}
+}

@@ -1,0 +1,148 @@
+#include "guest/port_io.h"
+
+#include "guest/instruction.h"
+#include "guest/paging.h"
+#include "memory/ram.h"
+#include "threads/domain.h"
+#include "threads/thread.h"
+
+/* SDM, "Exit Qualification for I/O Instructions". */
+enum {
+	IO_SIZE_LESS_ONE = 3,
+	IO_IN = 1 << 3,
+	IO_STRING = 1 << 4,
+	IO_REPEATED = 1 << 5,
+	IO_PORT_SHIFT = 16
+};
+
+/* Of each byte of a string element, since it may cross a page. */
+static THREAD_PRIVATE gpa_t element[4];
+
+static uint32_t size_in(uint64_t details)
+{
+	return (details & IO_SIZE_LESS_ONE) + 1;
+}
+
+static void show_port(uint64_t details)
+{
+	sva_exit.address = (uint16_t)(details >> IO_PORT_SHIFT);
+	sva_exit.size = size_in(details);
+}
+
+/* Makes the guest try again, if need be once the core has bound the unit. */
+static enum sva_exit_reason retry_with_ram(gpa_t address)
+{
+	if (!domain_has_ram_at(self.domain, address))
+		return vcpu_crash(SVA_CRASH_OUTSIDE_RAM);
+	instruction_restart();
+	if (ram_make_present(address, false))
+		return RESUME_GUEST;
+	sva_exit.address = address.raw & -UNIT_SIZE;
+	return SVA_EXIT_RAM_FAULT;
+}
+
+static bool locate_byte(uint64_t linear, bool writes, gpa_t *address, enum sva_exit_reason *instead)
+{
+	enum {
+		FAULT_PRESENT = 1,
+		FAULT_WRITE = 2,
+		FAULT_USER = 4
+	};
+
+	if (!vcpu_in_64_bit_mode())
+		linear = (uint32_t)linear;
+	if (linear != sign_extend(linear, 6)) {
+		*instead = instruction_fault(EXCEPTION_GP);
+		return false;
+	}
+
+	enum paging_outcome outcome = paging_translate(linear, writes ? PAGING_WRITE : PAGING_READ, address);
+
+	if (outcome == PAGING_MAPPED && (ram_map(*address, FRAME_READ) || !domain_has_ram_at(self.domain, *address)))
+		return true;
+	if (outcome == PAGING_MAPPED || outcome == PAGING_TABLE_ABSENT)
+		*instead = retry_with_ram(*address);
+	else
+		*instead = instruction_page_fault(linear, (outcome == PAGING_FORBIDDEN ? FAULT_PRESENT : 0) |
+								  (writes ? FAULT_WRITE : 0) |
+								  (vcpu_privilege() == 3 ? FAULT_USER : 0));
+	return false;
+}
+
+static uint64_t load_element(uint32_t size)
+{
+	uint64_t value = 0;
+
+	for (uint32_t i = 0; i < size; i++) {
+		const uint8_t *byte = ram_map(element[i], FRAME_READ);
+
+		value |= (uint64_t)(byte ? *byte : UINT8_MAX) << 8 * i;
+	}
+	return value;
+}
+
+static OUT_OF_LINE enum sva_exit_reason string_exit(uint64_t details)
+{
+	uint32_t size = size_in(details), pointer = details & IO_IN ? RDI : RSI;
+	uint32_t address_size = 2U << min(vmread(EXIT_INSTRUCTION_INFO) >> 7 & 7, 2);
+	uint64_t count = details & IO_REPEATED ? vcpu.registers[RCX] & size_mask(address_size) : 1;
+	enum sva_exit_reason instead;
+
+	if (!count) {
+		instruction_skip();
+		return RESUME_GUEST;
+	}
+	for (uint32_t i = 0; i < size; i++)
+		if (!locate_byte(vmread(GUEST_LINEAR_ADDRESS) + i, details & IO_IN, &element[i], &instead))
+			return instead;
+
+	uint64_t step = vmread(GUEST_RFLAGS) & RFLAGS_DF ? -(uint64_t)size : size;
+
+	vcpu_set_register(pointer, address_size, vcpu.registers[pointer] + step);
+	if (details & IO_REPEATED)
+		vcpu_set_register(RCX, address_size, count - 1);
+	instruction_retire(count == 1 ? vmread(EXIT_INSTRUCTION_LENGTH) : 0);
+
+	show_port(details);
+	if (details & IO_IN) {
+		vcpu.awaited = AWAITS_STRING_READ;
+		return SVA_EXIT_PORT_READ;
+	}
+	sva_exit.value = load_element(size);
+	return SVA_EXIT_PORT_WRITE;
+}
+
+OUT_OF_LINE enum sva_exit_reason port_io_exit(void)
+{
+	uint64_t details = vmread(EXIT_QUALIFICATION);
+
+	if (unlikely(details & IO_STRING))
+		return string_exit(details);
+
+	show_port(details);
+	if (details & IO_IN) {
+		vcpu.awaited = AWAITS_PORT_READ;
+		instruction_skip();
+		return SVA_EXIT_PORT_READ;
+	}
+	sva_exit.value = vcpu.registers[RAX] & size_mask(size_in(details));
+	instruction_skip();
+	return SVA_EXIT_PORT_WRITE;
+}
+
+/* The sizes come from the VMCS again, since the core can write the exit record. */
+
+void port_io_complete_read(uint64_t value)
+{
+	vcpu_set_register(RAX, size_in(vmread(EXIT_QUALIFICATION)), value);
+}
+
+OUT_OF_LINE void port_io_complete_string_read(uint64_t value)
+{
+	for (uint32_t i = 0; i < size_in(vmread(EXIT_QUALIFICATION)); i++) {
+		uint8_t *byte = ram_map(element[i], FRAME_WRITE);
+
+		if (byte)
+			*byte = (uint8_t)(value >> 8 * i);
+	}
+}

@@ -1,0 +1,174 @@
+#include "guest/vcpu.h"
+
+#include "guest/apic.h"
+#include "guest/context.h"
+#include "guest/cpuid.h"
+#include "guest/delivery.h"
+#include "memory/ephemeral.h"
+#include "threads/domain.h"
+#include "threads/thread.h"
+#include "vmx/vmcs.h"
+
+THREAD_PRIVATE struct vcpu vcpu;
+
+static void set_segment(enum segment_register segment, uint16_t selector, uint32_t limit, uint32_t access)
+{
+	vmwrite(GUEST_ES_SELECTOR + 2 * segment, selector);
+	vmwrite(GUEST_ES_BASE + 2 * segment, 0);
+	vmwrite(GUEST_ES_LIMIT + 2 * segment, limit);
+	vmwrite(GUEST_ES_ACCESS + 2 * segment, access);
+}
+
+/* SDM, "Processor State After Reset", the INIT column. */
+void vcpu_take_init(void)
+{
+	static const uint16_t cleared[] = {
+		GUEST_CR3,
+		GUEST_EFER,
+		GUEST_RSP,
+		GUEST_RIP,
+		CR4_READ_SHADOW,
+		GUEST_PENDING_DEBUG,
+		GUEST_GDTR_BASE,
+		GUEST_IDTR_BASE,
+		GUEST_DEBUGCTL,
+		GUEST_INTERRUPTIBILITY,
+		ENTRY_INTERRUPTION_INFO,
+	};
+
+	for (uint32_t i = 0; i < LENGTH(cleared); i++)
+		vmwrite(cleared[i], 0);
+	for (enum segment_register segment = ES; segment <= GS; segment++)
+		set_segment(segment, 0, UINT16_MAX, segment == CS ? ACCESS_CODE : ACCESS_DATA);
+	set_segment(LDTR, 0, UINT16_MAX, ACCESS_LDT);
+	set_segment(TR, 0, UINT16_MAX, ACCESS_BUSY_TSS);
+	vmwrite(GUEST_GDTR_LIMIT, UINT16_MAX);
+	vmwrite(GUEST_IDTR_LIMIT, UINT16_MAX);
+	vmwrite(GUEST_RFLAGS, RFLAGS_FIXED);
+	vmwrite(GUEST_DR7, DR7_RESET);
+	vmwrite(GUEST_CR0, CR0_ET | CR0_NE);
+	vmwrite(CR0_READ_SHADOW, vmread(CR0_READ_SHADOW) & (CR0_CD | CR0_NW));
+	vmwrite(GUEST_CR4, CR4_VMXE | CR4_MCE);
+	vmcs_leave_long_mode();
+
+	zero_words(vcpu.registers, GENERAL_REGISTERS);
+	vcpu.registers[RDX] = cpuid_rule(self.domain, 1, 0)[EAX];
+	context_take_init();
+	apic_take_init();
+	delivery_forget();
+	vcpu.activity = ACTIVITY_AWAITING_SIPI;
+}
+
+void vcpu_take_sipi(uint32_t vector)
+{
+	vmwrite(GUEST_ES_SELECTOR + 2 * CS, vector << 8);
+	vmwrite(GUEST_CS_BASE, vector << 12);
+	vcpu.activity = ACTIVITY_RUNNING;
+}
+
+static void enter_image(const struct launch_entry *entry)
+{
+	enum {
+		CODE = 0x10,
+		DATA = 0x18,
+		FLAT = ACCESS_32_BIT | ACCESS_GRANULAR
+	};
+
+	for (enum segment_register segment = ES; segment <= GS; segment++)
+		set_segment(segment, DATA, UINT32_MAX, ACCESS_DATA | FLAT);
+	set_segment(CS, CODE, UINT32_MAX, ACCESS_CODE | FLAT);
+	vmwrite(GUEST_CR0, CR0_ET | CR0_NE | CR0_PE);
+	vmwrite(GUEST_GDTR_BASE, entry->gdt_base);
+	vmwrite(GUEST_GDTR_LIMIT, (uint16_t)entry->gdt_limit);
+	vmwrite(GUEST_RIP, entry->eip);
+	vcpu.registers[RAX] = entry->eax;
+	vcpu.registers[RBX] = entry->ebx;
+	vcpu.registers[RSI] = entry->esi;
+	vcpu.activity = ACTIVITY_RUNNING;
+}
+
+void vcpu_set_tsc_adjust(uint64_t adjust)
+{
+	uint64_t offset = adjust - self.domain->launch_tsc;
+
+	vcpu.tsc_adjust = adjust;
+	vmwrite(TSC_OFFSET, offset);
+	sva_exit.tsc_offset = offset;
+}
+
+/* Leaves nothing of the last guest in memory, in the VMCS or in the CPU. */
+static void reset(void)
+{
+	vcpu.started = false;
+	vcpu.settled = false;
+	vcpu.awaited = AWAITS_NOTHING;
+	vcpu.xcr0 = XCR0_X87;
+	vmcs_reset();
+	context_reset();
+	apic_reset();
+	vcpu_take_init();
+}
+
+/* A launch cannot end before this vCPU has retired from it, so one that it has yet to join stays current. */
+static bool join_launch(void)
+{
+	lock_acquire(&self.domain->lock);
+	bool is_new = vcpu.launch != self.domain->launch;
+
+	vcpu.launch = self.domain->launch;
+	lock_release(&self.domain->lock);
+	return is_new;
+}
+
+enum sva_status vcpu_start(void)
+{
+	if (self.thread->vcpu == NO_VCPU || !join_launch())
+		return SVA_DENIED;
+
+	reset();
+	vcpu.started = true;
+	write_xcr0(vcpu.xcr0);
+	vcpu_set_tsc_adjust(0);
+	if (self.thread->vcpu == 0)
+		enter_image(&self.domain->header.entry);
+	return SVA_OK;
+}
+
+enum sva_status vcpu_retire(void)
+{
+	if (self.thread->vcpu == NO_VCPU || !(vcpu.started || join_launch()))
+		return SVA_DENIED;
+
+	reset();
+	vcpu.activity = ACTIVITY_OFF;
+	ephemeral_drop_all();
+
+	lock_acquire(&self.domain->lock);
+	self.domain->live_vcpus--;
+	lock_release(&self.domain->lock);
+	return SVA_OK;
+}
+
+enum sva_exit_reason vcpu_crash(enum sva_crash cause)
+{
+	vcpu.activity = ACTIVITY_OFF;
+	vcpu.settled = false;
+	sva_exit.address = cause;
+	return SVA_EXIT_CRASH;
+}
+
+uint64_t vcpu_register(uint32_t index)
+{
+	return index == RSP ? vmread(GUEST_RSP) : vcpu.registers[index];
+}
+
+void vcpu_set_register(uint32_t index, uint32_t size, uint64_t value)
+{
+	value &= size_mask(size);
+	if (size < 4)
+		value |= vcpu_register(index) & ~size_mask(size);
+	if (index == RSP)
+		vmwrite(GUEST_RSP, value);
+	else
+		vcpu.registers[index] = value;
+}

@@ -1,0 +1,16 @@
+/* Host interrupts, which arrive as exits or when the runtime opens for them. */
+#pragma once
+
+#include "base.h"
+
+/* In traps.S. Each takes at most one interrupt and returns its vector, or 0. */
+uint32_t interrupt_wait(void);
+uint32_t interrupt_poll(void);
+
+/* Acknowledges the interrupt, and serves it if it is the runtime's. */
+enum sva_event event_take(uint32_t vector);
+
+enum sva_event event_idle(void);
+enum sva_event event_poll(void);
+void event_timer_set(uint64_t deadline);
+enum sva_status event_kick(uint32_t cpu);

@@ -1,0 +1,148 @@
+#include "host/panic.h"
+
+#include <senka/wire.h>
+#include <stdarg.h>
+
+#include "host/local_apic.h"
+#include "host/ports.h"
+#include "threads/thread.h"
+
+_Atomic bool panicking;
+
+static void await_line_status(uint32_t bit)
+{
+	enum {
+		POLLS = 1000000
+	}; /* the UART may be absent */
+
+	for (int i = 0; i < POLLS && !(ports_serial_read(UART_LINE_STATUS) & bit); i++)
+		cpu_pause();
+}
+
+static void put(uint32_t byte)
+{
+	await_line_status(UART_FIFO_EMPTY);
+	ports_serial_write(UART_DATA, byte);
+}
+
+static void put_text(const char *text)
+{
+	for (; *text; text++)
+		put((uint8_t)*text);
+}
+
+static void put_number(uint64_t value, uint64_t base)
+{
+	uint64_t place = 1;
+
+	while (value / place >= base)
+		place *= base;
+	for (; place; place /= base)
+		put((uint8_t)"0123456789abcdef"[value / place % base]);
+}
+
+static void select_channel(enum wire_byte channel)
+{
+	put(WIRE_ESCAPE);
+	put(channel);
+}
+
+void report_begin(void)
+{
+	if (atomic_exchange(&panicking, true))
+		cpu_halt();
+	if (cpu_count > 1)
+		local_apic_send(0, ICR_ALL_BUT_SELF | ICR_NMI);
+	ports_serial_write(UART_LINE_CONTROL, UART_8N1);
+	/* Twice: the core may have stopped in the middle of an escape. */
+	select_channel(WIRE_LOG);
+	select_channel(WIRE_LOG);
+}
+
+void report(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	for (; *format; format++) {
+		if (*format != '%')
+			put((uint8_t)*format);
+		else if (*++format == 's')
+			put_text(va_arg(arguments, const char *));
+		else
+			put_number(va_arg(arguments, uint64_t), *++format == 'x' ? 16 : 10);
+	}
+	va_end(arguments);
+}
+
+void report_end(void)
+{
+	select_channel(WIRE_CONTROL);
+	put_text("\nfailed\n");
+	await_line_status(UART_ALL_SENT);
+	cpu_halt();
+}
+
+static bool is_code(uint64_t address)
+{
+	return (address >= (uintptr_t)core_text && address < (uintptr_t)core_rodata) ||
+	       (address >= (uintptr_t)runtime_text && address < (uintptr_t)runtime_rodata);
+}
+
+/* Prints only the words that point into code, since the runtime's stack may hold a guest's data. */
+static void report_callers(uint64_t stack, uint64_t top, uint64_t size)
+{
+	enum {
+		MOST_CALLERS = 32
+	};
+	const uint64_t *word = (const uint64_t *)(max(stack, top - size) & ~7ULL);
+
+	for (int callers = 0; (uintptr_t)word < top && callers < MOST_CALLERS; word++)
+		if (is_code(*word)) {
+			report("senka:   from 0x%lx\n", *word);
+			callers++;
+		}
+}
+
+[[noreturn]] static void end_with_backtrace(uint64_t instruction, uint64_t stack)
+{
+	report("senka:   at 0x%lx\n", instruction);
+	if (RUNTIME_STACK_TOP - stack <= RUNTIME_STACK_SIZE) {
+		report_callers(stack, RUNTIME_STACK_TOP, RUNTIME_STACK_SIZE);
+		stack = core_stack_pointer;
+	}
+	/* An overflow leaves RSP in the guard below. Boot runs on neither stack. */
+	if (core_stack_top - stack <= 2ULL * CORE_STACK_SIZE)
+		report_callers(stack, core_stack_top, CORE_STACK_SIZE);
+	report_end();
+}
+
+OUT_OF_LINE void panic(const char *reason)
+{
+	report_begin();
+	report("\nsenka: panic: %s\n", reason);
+	end_with_backtrace((uintptr_t)__builtin_return_address(0) - 1, (uintptr_t)__builtin_frame_address(0) + 16);
+}
+
+void panic_on_exception(uint64_t vector, const uint64_t *frame)
+{
+	enum {
+		FRAME_ERROR_CODE = -1,
+		FRAME_RIP = 0,
+		FRAME_RSP = 3
+	};
+	const char *place = frame[FRAME_RIP] >> 32 ? "runtime" : "core";
+
+	report_begin();
+	report("\nsenka: panic: ");
+	if (vector == EXCEPTION_PF)
+		report("page fault in the %s, address 0x%lx, error 0x%lx\n", place, read_cr2(),
+		       frame[FRAME_ERROR_CODE]);
+	else if (vector == EXCEPTION_UD)
+		report("failed check in the %s\n", place);
+	else if (vector == EXCEPTION_MC)
+		report("machine check\n");
+	else
+		report("exception %lu in the %s\n", vector, place);
+	end_with_backtrace(frame[FRAME_RIP], frame[FRAME_RSP]);
+}

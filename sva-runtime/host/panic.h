@@ -1,0 +1,17 @@
+/* The runtime's last words. It writes to the serial line only when it stops the machine. */
+#pragma once
+
+#include "base.h"
+
+extern _Atomic bool panicking;
+
+/* Stops the other CPUs and takes over the line; if another CPU was first, stops this one. */
+void report_begin(void);
+/* Knows %s, %lu and %lx. */
+__attribute__((format(printf, 1, 2))) void report(const char *format, ...);
+[[noreturn]] void report_end(void);
+
+/* For a fault of the runtime or the hardware. A caller's mistake is an error status instead. */
+[[noreturn]] void panic(const char *reason);
+/* From traps.S, for any exception in VMX root operation. `frame` points at the saved RIP. */
+[[noreturn]] void panic_on_exception(uint64_t vector, const uint64_t *frame);

@@ -1,0 +1,42 @@
+/* Where things lie in every thread's address space. Also read by the assembler and the linker script. */
+#pragma once
+
+/* The window: all that the core can reach. */
+#define CORE_BASE        0x00400000
+#define CORE_THREAD_BASE 0x30000000
+#define DATA_STACK_TOP   0x38000000
+#define CORE_DOMAIN_BASE 0x40000000 /* a gigabyte, with the links */
+#define CORE_STACK_SIZE  0x4000
+
+/* Runtime memory of one domain: a whole PML4 entry. Each array is indexed by guest-physical address. */
+#define RUNTIME_DOMAIN_BASE 0xfffffe8000000000
+#define EPT_DIRECTORY_BASE  RUNTIME_DOMAIN_BASE
+#define BINDINGS_BASE       (RUNTIME_DOMAIN_BASE + 0x200000)
+#define EPT_TABLE_BASE      (RUNTIME_DOMAIN_BASE + 0x600000)
+
+#define SELF_MAP_BASE 0xffffff0000000000
+
+/* Runtime memory of one thread. The control stack has the data stack's low 32 bits. */
+#define CONTROL_STACK_TOP   (0xffffffff00000000 + DATA_STACK_TOP)
+#define RUNTIME_THREAD_BASE 0xffffffff80000000
+#define RUNTIME_STACK_TOP   (RUNTIME_THREAD_BASE + 0x100000)
+#define RUNTIME_STACK_SIZE  0x1000
+#define EPHEMERAL_PAGE      (RUNTIME_THREAD_BASE + 0x180000)
+#define EPHEMERAL_UNITS     (RUNTIME_THREAD_BASE + 0x200000)
+
+/* Runtime memory of all threads. */
+#define RUNTIME_BASE     0xffffffffc0000000
+#define HOST_APIC_PAGE   (RUNTIME_BASE + 0x300000)
+#define FRAME_TABLE_BASE (RUNTIME_BASE + 0x301000)
+
+#define HOST_CODE_SELECTOR 8
+#define HOST_DATA_SELECTOR 16
+
+#ifndef __ASSEMBLER__
+#define THREAD_PRIVATE __attribute__((section(".bss..runtime_thread")))
+
+/* From the linker script. */
+extern char core_text[], core_rodata[], runtime_text[], runtime_rodata[];
+/* Of the control stack, or of the data stack in a build without hardening. */
+extern const unsigned long core_stack_top;
+#endif

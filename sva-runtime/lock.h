@@ -1,0 +1,28 @@
+/*
+ * A ticket lock, so that waiting is bounded: only the runtime holds one, and never while the core or a guest runs.
+ * Lock order: a domain's, then the frame table's. A physical core's is held alone.
+ */
+#pragma once
+
+#include <x86/instructions.h>
+
+#include "base.h"
+
+struct lock {
+	_Atomic uint32_t next;
+	_Atomic uint32_t serving;
+};
+
+static inline struct lock *lock_acquire(struct lock *lock)
+{
+	uint32_t ticket = atomic_fetch_add(&lock->next, 1);
+
+	while (atomic_load(&lock->serving) != ticket)
+		cpu_pause();
+	return lock;
+}
+
+static inline void lock_release(struct lock *lock)
+{
+	atomic_store_explicit(&lock->serving, atomic_load(&lock->serving) + 1, memory_order_release);
+}

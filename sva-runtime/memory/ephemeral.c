@@ -1,0 +1,81 @@
+#include "memory/ephemeral.h"
+
+#include <memory/self_map.h>
+
+#include "threads/thread.h"
+
+enum {
+	SLOTS = 32
+};
+
+/* Direct-mapped by unit. Each slot in use holds a reference on its frame. */
+static THREAD_PRIVATE struct {
+	uint32_t in_use;
+	uint32_t units[SLOTS];
+	enum frame_access accesses[SLOTS];
+} cache;
+
+static uintptr_t slot_address(uint32_t slot)
+{
+	return EPHEMERAL_UNITS + slot * UNIT_SIZE;
+}
+
+static uint64_t page_flags(enum frame_access access)
+{
+	return PTE_PRESENT | PTE_ACCESSED | PTE_NO_EXECUTE | (access == FRAME_WRITE ? PTE_WRITABLE | PTE_DIRTY : 0);
+}
+
+/* A compiler barrier on both sides, since it cannot know that the entry decides what other addresses mean. */
+static void set_entry(uint64_t *entry, uint64_t value)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	*(volatile uint64_t *)entry = value;
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+static void drop(uint32_t slot)
+{
+	set_entry(self_map_directory_entry(slot_address(slot)), 0);
+	invlpg(slot_address(slot));
+	frame_put(cache.units[slot], cache.accesses[slot]);
+	cache.in_use &= ~(1U << slot);
+}
+
+static OUT_OF_LINE bool fill(uint32_t slot, uint32_t unit, enum frame_access access)
+{
+	if (frame_get(unit, self.thread->domain, access) != SVA_OK)
+		return false;
+	if (cache.in_use & 1U << slot)
+		drop(slot);
+	set_entry(self_map_directory_entry(slot_address(slot)), unit * UNIT_SIZE | PTE_LARGE | page_flags(access));
+	cache.units[slot] = unit;
+	cache.accesses[slot] = access;
+	cache.in_use |= 1U << slot;
+	return true;
+}
+
+uint8_t *ephemeral_map(uint32_t unit, enum frame_access access)
+{
+	uint32_t slot = unit % SLOTS;
+	bool hit = cache.in_use & 1U << slot && cache.units[slot] == unit && cache.accesses[slot] >= access;
+
+	return hit || fill(slot, unit, access) ? (uint8_t *)slot_address(slot) : NULL;
+}
+
+void ephemeral_drop_all(void)
+{
+	while (cache.in_use)
+		drop((uint32_t)__builtin_ctz(cache.in_use));
+}
+
+void *ephemeral_open_page(hpa_t page, enum frame_access access)
+{
+	set_entry(self_map_page_entry(EPHEMERAL_PAGE), page.raw | page_flags(access));
+	return (void *)EPHEMERAL_PAGE;
+}
+
+void ephemeral_close_page(void)
+{
+	set_entry(self_map_page_entry(EPHEMERAL_PAGE), 0);
+	invlpg(EPHEMERAL_PAGE);
+}

@@ -1,0 +1,85 @@
+#include "memory/frame.h"
+
+#include "lock.h"
+#include "memory/shootdown.h"
+
+struct frame *frames;
+uint32_t frame_count;
+static struct lock table_lock;
+
+static struct frame *lock_frame(uint32_t unit)
+{
+	lock_acquire(&table_lock);
+	return &frames[unit];
+}
+
+static enum sva_status unlock_with(enum sva_status status)
+{
+	lock_release(&table_lock);
+	return status;
+}
+
+enum sva_status frame_give(uint32_t unit, uint32_t domain, bool *scrubbed)
+{
+	if (unit >= frame_count)
+		return SVA_INVALID;
+
+	struct frame *frame = lock_frame(unit);
+
+	if (frame->use != FRAME_FREE)
+		return unlock_with(SVA_DENIED);
+	*scrubbed = frame->scrubbed;
+	*frame = (struct frame){.use = FRAME_GUEST, .owner = (uint8_t)domain};
+	return unlock_with(SVA_OK);
+}
+
+enum sva_status frame_get(uint32_t unit, uint32_t domain, enum frame_access access)
+{
+	if (unit >= frame_count)
+		return SVA_INVALID;
+
+	struct frame *frame = lock_frame(unit);
+
+	if ((frame->use != FRAME_GUEST && frame->use != FRAME_SCRUBBING) || frame->owner != domain)
+		return unlock_with(SVA_DENIED);
+	if (frame->references[access] == UINT16_MAX)
+		return unlock_with(SVA_BUSY);
+	frame->references[access]++;
+	return unlock_with(SVA_OK);
+}
+
+void frame_put(uint32_t unit, enum frame_access access)
+{
+	lock_frame(unit)->references[access]--;
+	lock_release(&table_lock);
+}
+
+void frame_quarantine(uint32_t unit)
+{
+	struct frame *frame = lock_frame(unit);
+
+	frame->use = FRAME_QUARANTINED;
+	frame->freed_at = shootdown_start(frame->owner);
+	lock_release(&table_lock);
+}
+
+enum sva_status frame_begin_scrub(uint32_t unit, uint32_t domain)
+{
+	if (unit >= frame_count)
+		return SVA_INVALID;
+
+	struct frame *frame = lock_frame(unit);
+
+	if (frame->use != FRAME_QUARANTINED || frame->owner != domain)
+		return unlock_with(SVA_DENIED);
+	if (frame->references[FRAME_READ] || frame->references[FRAME_WRITE] || !shootdown_has_passed(frame->freed_at))
+		return unlock_with(SVA_BUSY);
+	frame->use = FRAME_SCRUBBING;
+	return unlock_with(SVA_OK);
+}
+
+void frame_end_scrub(uint32_t unit)
+{
+	*lock_frame(unit) = (struct frame){.use = FRAME_FREE, .scrubbed = true};
+	lock_release(&table_lock);
+}

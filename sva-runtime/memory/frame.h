@@ -1,0 +1,44 @@
+/*
+ * The frame table: who owns each unit of RAM. A unit goes round
+ *
+ *     free -> guest -> quarantined -> scrubbing -> free
+ *
+ * and keeps its owner until it is free again. Every call that fails changes nothing.
+ */
+#pragma once
+
+#include "base.h"
+
+enum frame_use : uint8_t {
+	FRAME_RESERVED, /* Senka's own, the firmware's, or not RAM */
+	FRAME_FREE,
+	FRAME_GUEST,
+	FRAME_QUARANTINED,
+	FRAME_SCRUBBING,
+};
+
+enum frame_access {
+	FRAME_READ,
+	FRAME_WRITE,
+	FRAME_ACCESSES
+};
+
+struct frame {
+	uint64_t freed_at;                   /* the flush epoch, while quarantined */
+	uint16_t references[FRAME_ACCESSES]; /* one for each ephemeral mapping */
+	enum frame_use use;
+	uint8_t owner;
+	bool scrubbed; /* while free; at boot none is */
+};
+
+extern struct frame *frames;
+extern uint32_t frame_count;
+
+enum sva_status frame_give(uint32_t unit, uint32_t domain, bool *scrubbed);
+enum sva_status frame_get(uint32_t unit, uint32_t domain, enum frame_access access);
+void frame_put(uint32_t unit, enum frame_access access);
+/* For a guest's unit that its EPT no longer maps. Starts the shootdown. */
+void frame_quarantine(uint32_t unit);
+enum sva_status frame_begin_scrub(uint32_t unit, uint32_t domain);
+/* For a unit that has been zeroed, and is mapped nowhere. */
+void frame_end_scrub(uint32_t unit);

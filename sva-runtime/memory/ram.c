@@ -1,0 +1,165 @@
+#include "memory/ram.h"
+
+#include "guest/hypercall.h"
+#include "host/panic.h"
+#include "memory/ephemeral.h"
+#include "memory/ept.h"
+#include "memory/shootdown.h"
+#include "threads/domain.h"
+#include "threads/thread.h"
+
+static struct binding *lock_binding(gpa_t address)
+{
+	lock_acquire(&self.domain->lock);
+	return (struct binding *)BINDINGS_BASE + address.raw / UNIT_SIZE;
+}
+
+static enum sva_status unlock_with(enum sva_status status)
+{
+	lock_release(&self.domain->lock);
+	return status;
+}
+
+static uint8_t *map_own_unit(uint32_t unit)
+{
+	uint8_t *bytes = ephemeral_map(unit, FRAME_WRITE);
+
+	if (!bytes)
+		panic("a domain cannot map its own unit");
+	return bytes;
+}
+
+static OUT_OF_LINE void copy_from_image(uint8_t *to, uint64_t offset, uint64_t size)
+{
+	for (uint64_t done = 0, step; done < size; done += step) {
+		uint64_t from = self.domain->image.raw + offset + done;
+		const uint8_t *page = ephemeral_open_page((hpa_t){from & ~(PAGE_SIZE - 1)}, FRAME_READ);
+
+		step = min(size - done, PAGE_SIZE - from % PAGE_SIZE);
+		copy_bytes(to + done, page + from % PAGE_SIZE, step);
+		ephemeral_close_page();
+	}
+}
+
+/* Gives the page or unit around an address its first contents. The core has no say, so it cannot skip or change any. */
+static void initialise(const struct binding *binding, gpa_t address, uint64_t size)
+{
+	uint64_t start = address.raw & ~(size - 1);
+	uint8_t *bytes = map_own_unit(binding->unit) + start % UNIT_SIZE;
+
+	if (!binding->scrubbed)
+		zero_words(bytes, size / 8);
+	if (binding->released_in == self.domain->launch)
+		return;
+	for (uint32_t i = 0; i < LAUNCH_SEGMENTS; i++) {
+		const struct launch_segment *segment = &self.domain->header.segments[i];
+
+		if (!segment->size)
+			continue;
+
+		uint64_t from = max(start, segment->address);
+		uint64_t to = min(start + size, segment->address + segment->size);
+
+		if (from < to)
+			copy_from_image(bytes + (from - start), segment->offset + (from - segment->address), to - from);
+	}
+}
+
+enum sva_status ram_bind(uint64_t address, uint32_t unit)
+{
+	gpa_t at = {address};
+
+	if (!domain_has_ram_at(self.domain, at))
+		return SVA_INVALID;
+
+	struct binding *binding = lock_binding(at);
+
+	if (!self.domain->live_vcpus)
+		return unlock_with(SVA_DENIED);
+	if (binding->unit)
+		return unlock_with(SVA_EXISTS);
+
+	enum sva_status status = frame_give(unit, self.domain->id, &binding->scrubbed);
+
+	if (status != SVA_OK)
+		return unlock_with(status);
+	binding->unit = unit;
+	self.domain->units++;
+	if (self.domain->header.flags & LAUNCH_SMALL_PAGES) {
+		ept_map_nothing(at);
+	} else {
+		initialise(binding, at, UNIT_SIZE);
+		ept_map_unit(at, unit);
+	}
+	return unlock_with(SVA_OK);
+}
+
+bool ram_make_present(gpa_t address, bool executable)
+{
+	const struct binding *binding = lock_binding(address);
+	bool bound = binding->unit;
+
+	if (bound && !ept_unit_at(address)) {
+		initialise(binding, address, PAGE_SIZE);
+		ept_map_page(address, binding->unit);
+	} else if (bound && executable) {
+		ept_allow_execution(address, binding->unit);
+	}
+	lock_release(&self.domain->lock);
+	return bound;
+}
+
+int32_t ram_release(uint64_t address)
+{
+	gpa_t at = {address};
+
+	if (!domain_has_ram_at(self.domain, at))
+		return SVA_INVALID;
+
+	struct binding *binding = lock_binding(at);
+	uint32_t unit = binding->unit;
+
+	if (self.domain->live_vcpus && !hypercall_use_release(at))
+		return unlock_with(SVA_DENIED);
+	binding->released_in = self.domain->launch;
+	if (!unit)
+		return unlock_with(SVA_ABSENT);
+	binding->unit = 0;
+	ept_unmap_unit(at);
+	frame_quarantine(unit);
+	lock_release(&self.domain->lock);
+	shootdown_serve();
+	return (int32_t)unit;
+}
+
+enum sva_status ram_reclaim(uint32_t unit)
+{
+	if (!self.domain)
+		return SVA_DENIED;
+
+	shootdown_serve();
+	/* Only its owner scrubs a unit, so that no other domain's thread ever maps what it held. */
+	enum sva_status status = frame_begin_scrub(unit, self.domain->id);
+
+	if (status != SVA_OK)
+		return status;
+	zero_words(map_own_unit(unit), UNIT_SIZE / 8);
+	ephemeral_drop_all();
+	frame_end_scrub(unit);
+
+	lock_acquire(&self.domain->lock);
+	self.domain->units--;
+	return unlock_with(SVA_OK);
+}
+
+uint8_t *ram_map(gpa_t address, enum frame_access access)
+{
+	if (!domain_has_ram_at(self.domain, address))
+		return NULL;
+
+	/* If another vCPU releases the unit meanwhile, it stays in quarantine until this CPU leaves the runtime. */
+	uint32_t unit = ept_unit_at(address);
+	uint8_t *bytes = unit ? ephemeral_map(unit, access) : NULL;
+
+	return bytes ? bytes + address.raw % UNIT_SIZE : NULL;
+}

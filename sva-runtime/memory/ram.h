@@ -1,0 +1,20 @@
+/* The running domain's RAM: the core picks the units, and the runtime decides what they hold. */
+#pragma once
+
+#include "memory/frame.h"
+
+/* What backs one unit of guest-physical addresses. */
+struct binding {
+	uint64_t released_in; /* the last launch in which it was given up; there it no longer holds the image */
+	uint32_t unit;        /* or 0 */
+	bool scrubbed;        /* when it was bound */
+};
+
+enum sva_status ram_bind(uint64_t address, uint32_t unit);
+int32_t ram_release(uint64_t address);
+enum sva_status ram_reclaim(uint32_t unit);
+
+/* Maps the page at an address in RAM, unless the core has yet to bind its unit. */
+[[nodiscard]] bool ram_make_present(gpa_t address, bool executable);
+/* Null where no RAM is present. Valid to the end of the page, until the next ephemeral mapping. */
+uint8_t *ram_map(gpa_t address, enum frame_access access);

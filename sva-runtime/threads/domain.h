@@ -1,0 +1,54 @@
+/* Domains. Boot makes them and their threads; a launch gives one its guest, and ends when all vCPUs have retired. */
+#pragma once
+
+#include "bundle_format.h"
+#include "lock.h"
+
+enum {
+	CPUID_CLASSES = 3,
+	CPUID_LEAVES_PER_CLASS = 32
+};
+
+/* Where a leaf's rules lie in the image's header. */
+struct cpuid_leaf {
+	uint8_t first;
+	uint8_t count;
+};
+
+/* The classes are the basic leaves, the hypervisor's from 0x40000000 and the extended ones from 0x80000000. */
+static inline bool cpuid_leaf_can_exist(uint32_t leaf)
+{
+	return leaf >> 30 < CPUID_CLASSES && leaf % BIT(30) < CPUID_LEAVES_PER_CLASS;
+}
+
+static inline uint32_t cpuid_leaf_index(uint32_t leaf)
+{
+	return (leaf >> 30) * CPUID_LEAVES_PER_CLASS + leaf % CPUID_LEAVES_PER_CLASS;
+}
+
+struct domain {
+	struct lock lock; /* for the next four, and for its bindings and EPT */
+	uint64_t launch;  /* counts them */
+	uint64_t launch_tsc;
+	uint32_t live_vcpus; /* those of this launch that have not retired */
+	uint32_t units;      /* bound, or released and not yet reclaimed */
+
+	/* Constant after boot. */
+	uint32_t id;
+	uint32_t first_vcpu_thread;
+	hpa_t ept_root;
+	hpa_t image;
+	uint64_t cr4_offered;
+	uint64_t xcr0_offered;
+	struct cpuid_leaf cpuid_leaves[CPUID_CLASSES * CPUID_LEAVES_PER_CLASS];
+	struct launch_header header; /* checked; each CPUID rule's `set` holds its result */
+};
+
+extern struct domain domains[SVA_MAX_DOMAINS];
+
+static inline bool domain_has_ram_at(const struct domain *domain, gpa_t address)
+{
+	return domain && ranges_contain(domain->header.ram, SVA_RAM_RANGES, address.raw);
+}
+
+enum sva_status domain_launch(void);

@@ -1,0 +1,65 @@
+#include "threads/isolation.h"
+
+#include "host/host.h"
+#include "threads/thread.h"
+
+bool isolation_change_domain(uint32_t domain)
+{
+	struct physical_core *core = self.cpu->core;
+
+	if (domain == self.thread->domain)
+		return true;
+
+	lock_acquire(&core->lock);
+	uint32_t siblings = core->tenants - (self.domain != NULL);
+	bool enters = domain != SVA_NO_DOMAIN;
+	bool takes_over = enters && domain != core->domain;
+	bool admitted = !(takes_over && siblings);
+
+	if (admitted)
+		core->tenants = siblings + enters;
+	if (admitted && takes_over) {
+		core->domain = domain;
+		core->tenancy++;
+	}
+	lock_release(&core->lock);
+	return admitted;
+}
+
+/* Without the microcode's command: fill the cache from twice its size of the runtime's own tables. */
+static void displace_l1d(void)
+{
+	enum {
+		LINE = 64,
+		SIZE = 64 * 1024
+	};
+	static_assert(sizeof(threads) >= SIZE);
+	const volatile char *bytes = (const volatile char *)threads;
+
+#pragma clang loop unroll_count(16)
+	for (size_t i = 0; i < SIZE; i += LINE)
+		(void)bytes[i];
+}
+
+void isolation_run_barriers(void)
+{
+	/* A halting CPU hands its share of the store buffer to its sibling. */
+	if (!self.domain) {
+		if (host.md_clear)
+			verw(HOST_DATA_SELECTOR);
+		return;
+	}
+	/* While this CPU is a tenant, the tenancy cannot change. */
+	if (self.cpu->tenancy == self.cpu->core->tenancy)
+		return;
+	self.cpu->tenancy = self.cpu->core->tenancy;
+
+	if (host.ibpb)
+		wrmsr(IA32_PRED_CMD, 1);
+	if (host.l1tf && host.flush_cmd)
+		wrmsr(IA32_FLUSH_CMD, 1);
+	else if (host.l1tf)
+		displace_l1d();
+	if (host.md_clear)
+		verw(HOST_DATA_SELECTOR);
+}

@@ -1,0 +1,75 @@
+#include "threads/thread.h"
+
+#include "guest/context.h"
+#include "guest/vcpu.h"
+#include "host/panic.h"
+#include "memory/ephemeral.h"
+#include "memory/shootdown.h"
+#include "threads/domain.h"
+#include "threads/isolation.h"
+
+struct thread threads[SVA_MAX_THREADS];
+uint32_t thread_count;
+THREAD_PRIVATE struct self self;
+
+static void arrive(void)
+{
+	self.cpu = &cpus[self.thread->home];
+	isolation_run_barriers();
+	if (self.domain)
+		shootdown_note_domain();
+	if (vcpu.started)
+		context_load();
+}
+
+uint64_t thread_begin(struct thread *thread)
+{
+	self.thread = thread;
+	self.domain = thread->domain == SVA_NO_DOMAIN ? NULL : &domains[thread->domain];
+	arrive();
+	return (uint64_t)thread->domain << 32 | thread->id;
+}
+
+static bool is_at_home_here(uint32_t id)
+{
+	return threads[id].home == self.cpu->index;
+}
+
+enum sva_status thread_switch(uint32_t id)
+{
+	if (id >= thread_count)
+		return SVA_INVALID;
+	if (!is_at_home_here(id))
+		return SVA_DENIED;
+
+	struct thread *next = &threads[id];
+
+	/* First, since a sibling may enter another domain as soon as this CPU has given up its claim. */
+	if (vcpu.started)
+		context_save();
+	/* A suspended thread could not answer a shootdown, so it keeps no frame mapped. */
+	ephemeral_drop_all();
+
+	bool admitted = isolation_change_domain(next->domain);
+
+	if (admitted) {
+		/* A full barrier: either a poster sees that `next` runs here, or `next` sees what was posted. */
+		atomic_store(&self.cpu->thread, id);
+		space_switch(next->root | CR3_KEEP_TLB, next);
+	}
+	arrive();
+	return admitted ? SVA_OK : SVA_BUSY;
+}
+
+enum sva_status thread_move(uint32_t id, uint32_t cpu)
+{
+	if (id >= thread_count || cpu >= cpu_count)
+		return SVA_INVALID;
+	if (id < cpu_count || id == self.thread->id || !is_at_home_here(id))
+		return SVA_DENIED;
+
+	if (threads[id].vcpu != NO_VCPU && !vmclear(threads[id].vmcs.raw))
+		panic("VMCLEAR failed");
+	atomic_store(&threads[id].home, cpu);
+	return SVA_OK;
+}

@@ -1,0 +1,48 @@
+/* Threads: an address space each, with its stacks and, for some, a vCPU. */
+#pragma once
+
+#include "host/cpu.h"
+
+enum {
+	NO_VCPU = -1
+};
+
+/* SDM, "Posted-Interrupt Processing". Senka uses the same descriptor where it posts in software. */
+struct posted_interrupts {
+	alignas(64) _Atomic uint64_t vectors[4];
+	_Atomic uint64_t outstanding;
+};
+
+/* What other threads may know of one. Only the CPU that is its home runs it or moves it, so it needs no lock. */
+struct thread {
+	struct posted_interrupts posted;
+	_Atomic uint32_t signals;
+	_Atomic uint32_t startup_vector;
+	_Atomic uint32_t home;
+	uint32_t id;
+	uint32_t domain;
+	int32_t vcpu;
+	uint64_t root; /* for CR3, with its PCID */
+	hpa_t vmcs;
+};
+
+/* The running thread's view. */
+struct self {
+	struct thread *thread;
+	struct domain *domain; /* null in an idle thread */
+	struct cpu *cpu;
+};
+
+extern struct thread threads[SVA_MAX_THREADS];
+extern uint32_t thread_count;
+extern struct self self;
+
+/* In gates.S. */
+extern uint64_t core_stack_pointer;
+void space_switch(uint64_t root, struct thread *thread);
+[[noreturn]] void space_enter(uint64_t root, struct thread *thread);
+
+/* A thread's first steps. Returns the arguments of core_main(), the second in the upper half. */
+uint64_t thread_begin(struct thread *thread);
+enum sva_status thread_switch(uint32_t id);
+enum sva_status thread_move(uint32_t id, uint32_t cpu);

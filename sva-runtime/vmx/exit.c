@@ -1,0 +1,198 @@
+#include "vmx/exit.h"
+
+#include "guest/control_registers.h"
+#include "guest/cpuid.h"
+#include "guest/delivery.h"
+#include "guest/hypercall.h"
+#include "guest/instruction.h"
+#include "guest/mmio.h"
+#include "guest/msr.h"
+#include "guest/port_io.h"
+#include "host/events.h"
+#include "host/panic.h"
+#include "memory/ram.h"
+#include "threads/thread.h"
+
+static enum sva_exit_reason show_event(enum sva_event event)
+{
+	if (event == SVA_EVENT_NONE || event == SVA_EVENT_OTHER)
+		return RESUME_GUEST;
+	sva_exit.address = event;
+	return SVA_EXIT_HOST_EVENT;
+}
+
+static OUT_OF_LINE enum sva_exit_reason host_interrupt(void)
+{
+	return show_event(event_take(vmread(EXIT_INTERRUPTION_INFO) & INTERRUPTION_VECTOR));
+}
+
+static OUT_OF_LINE enum sva_exit_reason exception_or_nmi(void)
+{
+	uint32_t info = (uint32_t)vmread(EXIT_INTERRUPTION_INFO), vector = info & INTERRUPTION_VECTOR;
+
+	if (vector == EXCEPTION_MC)
+		panic("machine check");
+	if (vector == EXCEPTION_NMI && panicking)
+		cpu_halt();
+	if (vector == EXCEPTION_NMI) {
+		delivery_redo_interrupted(0);
+		return RESUME_GUEST;
+	}
+
+	/* An exception that exits leaves DR6 and DR7 as they were (SDM, "Architectural State Before a VM Exit"). */
+	if (vector == EXCEPTION_DB) {
+		write_dr6((read_dr6() & ~DR6_B0_TO_B3) |
+			  (vmread(EXIT_QUALIFICATION) & (DR6_B0_TO_B3 | DR6_BD | DR6_BS)));
+		vmwrite(GUEST_DR7, vmread(GUEST_DR7) & ~DR7_GD);
+		vmwrite(GUEST_DEBUGCTL, 0);
+	}
+	/* Both are benign, so one that arose in another event's delivery takes its place. */
+	delivery_redo_interrupted(info);
+	delivery_inject(info, 0);
+	/* The guest may raise the next before it has run an instruction, and so before the CPU looks for interrupts. */
+	return show_event(event_poll());
+}
+
+static OUT_OF_LINE enum sva_exit_reason ept_violation(void)
+{
+	gpa_t address = {vmread(GUEST_PHYSICAL_ADDRESS)};
+	uint64_t details = vmread(EXIT_QUALIFICATION);
+	bool in_delivery = delivery_redo_interrupted(details);
+
+	if (domain_has_ram_at(self.domain, address)) {
+		if (ram_make_present(address, details & VIOLATION_FETCH))
+			return RESUME_GUEST;
+		sva_exit.address = address.raw & -UNIT_SIZE;
+		return SVA_EXIT_RAM_FAULT;
+	}
+	if (in_delivery || (details & VIOLATION_OF_FINAL_ADDRESS) != VIOLATION_OF_FINAL_ADDRESS)
+		return vcpu_crash(SVA_CRASH_OUTSIDE_RAM);
+	/* All ones are no instruction. */
+	return details & VIOLATION_FETCH ? instruction_fault(EXCEPTION_UD) : mmio_exit(address);
+}
+
+static OUT_OF_LINE enum sva_exit_reason halt(void)
+{
+	instruction_skip();
+	vcpu.activity = ACTIVITY_HALTED;
+	vcpu.settled = false;
+	return RESUME_GUEST;
+}
+
+static enum sva_exit_reason invalid_guest_state(void)
+{
+	uint64_t rip = vmread(GUEST_RIP);
+
+	/* instruction_retire() spares itself the test for a RIP that wraps at 4 GiB. */
+	if (vcpu_in_64_bit_mode() || rip == (uint32_t)rip)
+		return vcpu_crash(SVA_CRASH_INVALID_STATE);
+	vmwrite(GUEST_RIP, (uint32_t)rip);
+	return RESUME_GUEST;
+}
+
+static OUT_OF_LINE enum sva_exit_reason rare_exit(enum vmx_exit_reason reason)
+{
+	switch (reason) {
+	case REASON_NMI_WINDOW:
+		/* Whether STI blocks NMIs is up to the CPU. One that opens the window within its shadow does not. */
+		vmwrite(GUEST_INTERRUPTIBILITY, vmread(GUEST_INTERRUPTIBILITY) & ~BLOCKING_BY_STI);
+		[[fallthrough]];
+	case REASON_INTERRUPT_WINDOW:
+	case REASON_TPR_BELOW_THRESHOLD:
+		vcpu.settled = false;
+		return RESUME_GUEST;
+	case REASON_VIRTUALIZED_EOI:
+		sva_exit.address = vmread(EXIT_QUALIFICATION) & UINT8_MAX;
+		return SVA_EXIT_EOI;
+	case REASON_APIC_WRITE: /* a self-IPI with an illegal vector */
+	case REASON_INIT_SIGNAL:
+		return RESUME_GUEST;
+	case REASON_PAUSE:
+		instruction_skip();
+		return SVA_EXIT_SPIN;
+	case REASON_INVD: /* the caches are shared, and coherent with all that the guest can see */
+	case REASON_WBINVD:
+		instruction_skip();
+		return RESUME_GUEST;
+	case REASON_RDPMC:
+		return instruction_fault(EXCEPTION_GP);
+	case REASON_TRIPLE_FAULT:
+		return vcpu_crash(SVA_CRASH_TRIPLE_FAULT);
+	case REASON_TASK_SWITCH:
+		return vcpu_crash(SVA_CRASH_TASK_SWITCH);
+	case REASON_INVALID_GUEST_STATE:
+		return invalid_guest_state();
+	case REASON_MACHINE_CHECK:
+		panic("machine check");
+	case REASON_EPT_MISCONFIGURATION:
+		panic("a misconfigured EPT entry");
+	default: /* an instruction that CPUID does not offer: those of VMX, MONITOR, MWAIT */
+		return instruction_fault(EXCEPTION_UD);
+	}
+}
+
+enum sva_exit_reason exit_decode(void)
+{
+	enum vmx_exit_reason reason = (uint16_t)vmread(EXIT_REASON);
+
+	switch (reason) {
+	case REASON_EXCEPTION_OR_NMI:
+		return exception_or_nmi();
+	case REASON_EXTERNAL_INTERRUPT:
+		return host_interrupt();
+	case REASON_CPUID:
+		return cpuid_exit();
+	case REASON_HLT:
+		return halt();
+	case REASON_VMCALL:
+		return hypercall_exit();
+	case REASON_CONTROL_REGISTER:
+		return control_register_exit();
+	case REASON_IO_INSTRUCTION:
+		return port_io_exit();
+	case REASON_RDMSR:
+		return msr_read();
+	case REASON_WRMSR:
+		return msr_write();
+	case REASON_EPT_VIOLATION:
+		return ept_violation();
+	case REASON_XSETBV:
+		return control_register_set_xcr0();
+	default:
+		return rare_exit(reason);
+	}
+}
+
+static OUT_OF_LINE enum sva_exit_reason complete_rare(enum awaited awaited, uint64_t reply)
+{
+	if (awaited == AWAITS_STRING_READ)
+		port_io_complete_string_read(reply);
+	else if (awaited == AWAITS_ACK)
+		delivery_complete_ack(reply);
+	return RESUME_GUEST;
+}
+
+enum sva_exit_reason exit_complete(uint64_t reply)
+{
+	enum awaited awaited = vcpu.awaited;
+
+	vcpu.awaited = AWAITS_NOTHING;
+	switch (awaited) {
+	case AWAITS_HYPERCALL:
+		vcpu.registers[RAX] = reply;
+		return RESUME_GUEST;
+	case AWAITS_MSR_READ:
+		vcpu_set_register_pair(reply);
+		return RESUME_GUEST;
+	case AWAITS_PORT_READ:
+		port_io_complete_read(reply);
+		return RESUME_GUEST;
+	case AWAITS_MMIO_READ:
+		return mmio_complete_read(reply);
+	case AWAITS_STRING_READ:
+	case AWAITS_ACK:
+		return complete_rare(awaited, reply);
+	default:
+		return RESUME_GUEST;
+	}
+}

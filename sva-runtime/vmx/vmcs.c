@@ -1,0 +1,160 @@
+#include "vmx/vmcs.h"
+
+#include <memory/self_map.h>
+
+#include "guest/apic.h"
+#include "guest/vcpu.h"
+#include "host/host.h"
+#include "host/panic.h"
+#include "memory/ephemeral.h"
+#include "threads/domain.h"
+#include "threads/thread.h"
+
+extern char world_exit[]; /* gates.S */
+
+/* The CPU that the host-state fields describe. */
+static THREAD_PRIVATE const struct cpu *described_cpu;
+
+static uint16_t vpid(void)
+{
+	return (uint16_t)self.thread->id; /* never 0, which is an idle thread */
+}
+
+static void flush_guest_translations(void)
+{
+	if (host.vpid)
+		invvpid_single_context(vpid());
+}
+
+void vmcs_load(void)
+{
+	if (!vmptrld(self.thread->vmcs.raw))
+		panic("VMPTRLD failed");
+	if (described_cpu == self.cpu)
+		return;
+
+	described_cpu = self.cpu;
+	vmwrite(HOST_TR_SELECTOR, cpu_task_selector(self.cpu));
+	vmwrite(HOST_TR_BASE, (uintptr_t)&self.cpu->task_state);
+	/* The guest's own flushes reached only the CPU that it was on. */
+	flush_guest_translations();
+}
+
+static void write_controls(void)
+{
+	/* In TSC ticks; the gap is the SDM's suggestion, and the window outlasts a lock that is held by a running vCPU.
+	 */
+	enum {
+		PAUSE_GAP = 128,
+		PAUSE_WINDOW = 4096
+	};
+
+	vmwrite(PIN_CONTROLS, host.controls[PIN]);
+	vmwrite(PRIMARY_CONTROLS, host.controls[PRIMARY]);
+	vmwrite(SECONDARY_CONTROLS, host.controls[SECONDARY]);
+	vmwrite(EXIT_CONTROLS, host.controls[EXIT]);
+	/* Either exception, raised by its own delivery, would hang the CPU in microcode (CVE-2015-8104, -5307). */
+	vmwrite(EXCEPTION_BITMAP, BIT(EXCEPTION_DB) | BIT(EXCEPTION_AC) | BIT(EXCEPTION_MC));
+	/* VM entry leaves CD and NW as they are, so the guest's would become the host's. */
+	vmwrite(CR0_MASK, CR0_NE | CR0_CD | CR0_NW);
+	/* Without MCE, a machine check in the guest would shut the CPU down. */
+	vmwrite(CR4_MASK, ~self.domain->cr4_offered | CR4_MCE);
+	vmwrite(VMCS_LINK_POINTER, UINT64_MAX);
+	vmwrite(EPT_POINTER, self.domain->ept_root.raw | EPT_POINTER_WRITE_BACK_4_LEVELS);
+	vmwrite(VIRTUAL_APIC_ADDRESS, self_map_physical(virtual_apic).raw);
+	if (host.vpid)
+		vmwrite(VIRTUAL_PROCESSOR_ID, vpid());
+	if (host.posted_interrupts) {
+		vmwrite(POSTED_INTERRUPT_VECTOR, VECTOR_POSTED);
+		vmwrite(POSTED_INTERRUPT_DESCRIPTOR, host_physical(&self.thread->posted));
+	}
+	if (host.pause_loop_exiting) {
+		vmwrite(PLE_GAP, PAUSE_GAP);
+		vmwrite(PLE_WINDOW, PAUSE_WINDOW);
+	}
+}
+
+static void write_host_state(void)
+{
+	vmwrite(HOST_CR0, read_cr0());
+	vmwrite(HOST_CR3, self.thread->root);
+	vmwrite(HOST_CR4, read_cr4());
+	vmwrite(HOST_EFER, rdmsr(IA32_EFER));
+	vmwrite(HOST_PAT, PAT_RESET);
+	vmwrite(HOST_CS_SELECTOR, HOST_CODE_SELECTOR);
+	vmwrite(HOST_GDTR_BASE, (uintptr_t)host_gdt);
+	vmwrite(HOST_IDTR_BASE, (uintptr_t)host_idt);
+	vmwrite(HOST_RSP, RUNTIME_STACK_TOP);
+	vmwrite(HOST_RIP, (uintptr_t)world_exit);
+}
+
+void vmcs_reset(void)
+{
+	if (!vmclear(self.thread->vmcs.raw))
+		panic("VMCLEAR failed");
+
+	/* As KVM and Xen do, this takes a zeroed region to give zero fields. */
+	uint32_t *region = ephemeral_open_page(self.thread->vmcs, FRAME_WRITE);
+
+	zero_words(region, PAGE_SIZE / 8);
+	*region = host.vmcs_revision;
+	ephemeral_close_page();
+	if (!vmclear(self.thread->vmcs.raw))
+		panic("VMCLEAR failed");
+
+	described_cpu = NULL;
+	vmcs_load();
+	write_controls();
+	write_host_state();
+	vmwrite(GUEST_PAT, PAT_RESET);
+}
+
+/* Each exit records the guest's mode in the entry controls. */
+void vmcs_leave_long_mode(void)
+{
+	vmwrite(ENTRY_CONTROLS, host.controls[ENTRY]);
+	flush_guest_translations();
+}
+
+enum sva_status vmcs_watch_spinning(uint32_t on)
+{
+	if (!vcpu.started)
+		return SVA_DENIED;
+	if (host.pause_loop_exiting)
+		vmwrite(SECONDARY_CONTROLS, host.controls[SECONDARY] | (on ? SECONDARY_PAUSE_LOOP_EXITING : 0));
+	return SVA_OK;
+}
+
+void vmcs_entry_failed(void)
+{
+	enum {
+		INVALID_CONTROLS = 7,
+		INVALID_HOST_STATE = 8
+	};
+	/* No guest state, which is secret. */
+	static const uint16_t dumped[] = {
+		PIN_CONTROLS,
+		PRIMARY_CONTROLS,
+		SECONDARY_CONTROLS,
+		EXIT_CONTROLS,
+		ENTRY_CONTROLS,
+		ENTRY_INTERRUPTION_INFO,
+		ENTRY_INSTRUCTION_LENGTH,
+		TPR_THRESHOLD,
+		EPT_POINTER,
+		HOST_CR0,
+		HOST_CR3,
+		HOST_CR4,
+		HOST_EFER,
+		HOST_TR_SELECTOR,
+	};
+	uint64_t error = vmread(INSTRUCTION_ERROR);
+
+	report_begin();
+	report("\nsenka: panic: VM entry failed with error %lu%s%s\n", error,
+	       error == INVALID_CONTROLS ? " (invalid controls)" : "",
+	       error == INVALID_HOST_STATE ? " (invalid host state)" : "");
+	for (uint32_t i = 0; i < LENGTH(dumped); i++)
+		report("senka:   VMCS field 0x%lx: 0x%lx\n", (uint64_t)dumped[i], vmread(dumped[i]));
+	report_end();
+}

@@ -1,0 +1,13 @@
+/* The running thread's VMCS. The core has no access to a field; it can only turn PAUSE-loop exiting on and off. */
+#pragma once
+
+#include "base.h"
+
+/* Makes it current, with its controls and host state set and all else zero. */
+void vmcs_reset(void);
+/* Makes it current. It stays loaded on this CPU until its thread moves. */
+void vmcs_load(void);
+void vmcs_leave_long_mode(void);
+enum sva_status vmcs_watch_spinning(uint32_t on);
+/* When the CPU refuses the controls or the host state, which only a fault of Senka's can cause. */
+[[noreturn]] void vmcs_entry_failed(void);

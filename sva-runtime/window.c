@@ -1,0 +1,5 @@
+/* The two records that the runtime writes into the core's memory. The linker script places them. */
+#include <senka/sva.h>
+
+__attribute__((section(".bss..window_global"))) struct sva_system sva_system;
+__attribute__((section(".bss..window_thread"))) struct sva_exit sva_exit;
