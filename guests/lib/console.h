@@ -1,0 +1,41 @@
+/* Output, input and the end of the domain. */
+#pragma once
+
+#include <stdarg.h>
+
+enum {
+	UART_DATA = 0x3f8,
+	UART_IER,
+	UART_IIR,
+	UART_FCR = UART_IIR,
+	UART_LCR,
+	UART_MCR,
+	UART_LSR,
+	UART_MSR,
+	UART_SCRATCH,
+	UART_IRQ = 4,
+
+	UART_IER_RECEIVED = 0x01,
+	UART_IER_SENT = 0x02,
+	UART_LCR_8N1 = 0x03,
+	UART_LCR_DLAB = 0x80,
+	UART_MCR_DTR_RTS = 0x03,
+	UART_MCR_OUT2 = 0x08,
+	UART_MCR_LOOPBACK = 0x10,
+	UART_LSR_DATA_READY = 0x01,
+	UART_LSR_HOLDING_EMPTY = 0x20,
+	UART_LSR_IDLE = 0x40,
+
+	DEBUG_PORT = 0xe9,
+	EXIT_PORT = 0xf4,
+	STATUS_FATAL = 99,
+};
+
+void console_init(void);
+void console_put(char byte);
+/* Sleeps until a byte arrives. */
+char console_get(void);
+[[gnu::format(printf, 1, 2)]] void printf(const char *format, ...);
+[[gnu::format(printf, 1, 0)]] void vprintf(const char *format, va_list arguments);
+[[noreturn]] void guest_exit(int status);
+[[noreturn, gnu::format(printf, 1, 2)]] void fatal(const char *format, ...);
