@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "layout.h"
+#include <layout.h>
 
 #define BIT(n)              (1ULL << (n))
 #define LENGTH(array)       (sizeof(array) / sizeof((array)[0]))
