@@ -58,7 +58,9 @@ def test_the_tools_are_read_only(enter):
 
 
 def test_a_kill_leaves_no_process_behind(enter):
-    with subprocess.Popen(enter(["sh", "-c", "sleep 60 & echo started; wait"]), stdout=subprocess.PIPE) as process:
+    # bubblewrap's process 1 ties itself to its parent just after it starts the command, and before it reaps orphans.
+    script = "orphan=$(true & echo $!); while [ -e /proc/$orphan ]; do :; done; sleep 60 & echo started; wait"
+    with subprocess.Popen(enter(["sh", "-c", script]), stdout=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"started\n"
         process.kill()
         # The pipe ends only when `sleep` has.

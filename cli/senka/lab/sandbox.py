@@ -23,7 +23,7 @@ def prepare(root: Path) -> None:
         (root / name).mkdir(exist_ok=True)
 
 
-def _checkout() -> list[Path]:
+def checkout() -> list[Path]:
     """The source tree that holds this package. An installed wheel has none."""
     return [tree for tree in Path(__file__).resolve().parents[3:4] if (tree / "cli/senka/lab").is_dir()]
 
@@ -49,7 +49,7 @@ def options(root: Path, *, binds: Iterable[str | Path] = (), programs: Iterable[
         words += ["--tmpfs", f"/{name}"]
     words += ["--setenv", "PATH", ":".join([*map(str, programs), *SEARCH_PATH]), "--setenv", "LC_ALL", "C.UTF-8"]
     words += ["--unsetenv", "LD_LIBRARY_PATH", "--unsetenv", "LD_PRELOAD"]
-    return words + _bind_options(["/tmp", cache.folder(), *_checkout(), *binds])
+    return words + _bind_options(["/tmp", cache.folder(), *checkout(), *binds])
 
 
 def command(
