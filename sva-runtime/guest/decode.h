@@ -8,7 +8,7 @@ enum {
 	LONGEST_INSTRUCTION = 15,
 	DECODE_BUFFER = 32, /* so that no run of prefixes takes the decoder past its end */
 	NO_REGISTER = GENERAL_REGISTERS,
-	NEXT_RIP,
+	NEXT_RIP = NO_REGISTER + 1,
 };
 
 /* The first eight are in the order of their encoding. */

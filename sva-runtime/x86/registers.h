@@ -20,8 +20,9 @@ enum general_register {
 	RBP,
 	RSI,
 	RDI,
-	GENERAL_REGISTERS = 16
 };
+
+#define GENERAL_REGISTERS 16
 enum segment_register {
 	ES,
 	CS,
