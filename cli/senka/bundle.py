@@ -1,0 +1,55 @@
+"""Writes the boot bundle: the one module that GRUB hands to Senka."""
+
+from ctypes import sizeof
+from dataclasses import dataclass
+from pathlib import Path
+
+from .bundle_format import BUNDLE_MAGIC, BUNDLE_VERSION, SVA_MAX_CPUS, Bundle, BundleDomain, Without
+from .config import Domain
+from .launch import image
+from .sizes import PAGE_SIZE, align_up
+from .system import System, launch_key
+
+UART_CLOCK = 115200
+NOTHING_HIDDEN = Without(0)
+
+
+@dataclass(frozen=True)
+class HostOptions:
+    """What Senka is told about the machine that it boots on."""
+
+    without: Without = NOTHING_HIDDEN
+    serial_port: int = 0x3F8
+    serial_irq: int = 4
+    baud: int = UART_CLOCK
+
+
+def _entry(domain: Domain, image_offset: int, image_size: int) -> BundleDomain:
+    entry = BundleDomain(name=domain.name.encode(), image_offset=image_offset, image_size=image_size)
+    entry.weight = domain.weight
+    for cpu in domain.cpus or range(SVA_MAX_CPUS):
+        entry.cpus[cpu // 64] |= 1 << cpu % 64
+    return entry
+
+
+def write_bundle(path: Path, system: System, host: HostOptions) -> None:
+    header = Bundle(
+        magic=BUNDLE_MAGIC,
+        version=BUNDLE_VERSION,
+        domain_count=len(system.domains),
+        without=host.without,
+        serial_port=host.serial_port,
+        serial_irq=host.serial_irq,
+        serial_divisor=UART_CLOCK // host.baud,
+    )
+    images: dict[str, tuple[int, int]] = {}
+    end = sizeof(Bundle) + len(system.domains) * sizeof(BundleDomain)
+    with path.open("wb") as file:
+        for domain in system.domains:
+            if (key := launch_key(domain)) not in images:
+                offset = file.seek(align_up(end, PAGE_SIZE))
+                size = image.write(file, domain, system.kernel(domain))
+                images[key], end = (offset, size), offset + size
+        file.seek(0)
+        file.write(bytes(header))
+        file.writelines(bytes(_entry(domain, *images[launch_key(domain)])) for domain in system.domains)

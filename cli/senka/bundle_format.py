@@ -1,0 +1,88 @@
+"""The layouts and limits of boot/bundle_format.h, under the same names."""
+
+from ctypes import LittleEndianStructure, c_char, c_uint8, c_uint16, c_uint32, c_uint64
+from enum import IntFlag
+
+SVA_MAX_CPUS = 256
+SVA_MAX_DOMAINS = 128
+SVA_MAX_VCPUS = 64
+SVA_MAX_THREADS = 1024
+SVA_MAX_UNITS = 1 << 20
+SVA_RAM_RANGES = 2
+SVA_NAME_SIZE = 32
+
+BUNDLE_MAGIC = b"SENKABND"
+LAUNCH_MAGIC = b"SENKAIMG"
+BUNDLE_VERSION = 1
+LAUNCH_VERSION = 1
+LAUNCH_MMIO_RANGES = 8
+LAUNCH_SEGMENTS = 16
+LAUNCH_CPUID_RULES = 64
+LAUNCH_ADDRESS_LIMIT = 1 << 39
+
+
+class Without(IntFlag):
+    APICV = 1 << 0
+    POSTED_INTERRUPTS = 1 << 1
+    X2APIC = 1 << 2
+    PAUSE_LOOP_EXITING = 1 << 3
+    VPID = 1 << 4
+
+
+class LaunchFlag(IntFlag):
+    INSPECTABLE = 1 << 0
+    SMALL_PAGES = 1 << 1
+
+
+class SvaRange(LittleEndianStructure):
+    _fields_ = (("base", c_uint64), ("size", c_uint64))
+
+
+class BundleDomain(LittleEndianStructure):
+    _fields_ = (
+        ("name", c_char * SVA_NAME_SIZE),
+        ("cpus", c_uint64 * (SVA_MAX_CPUS // 64)),
+        ("image_offset", c_uint64),
+        ("image_size", c_uint64),
+        ("weight", c_uint32),
+        ("reserved", c_uint32),
+    )
+
+
+class Bundle(LittleEndianStructure):
+    _fields_ = (
+        ("magic", c_char * 8),
+        ("version", c_uint32),
+        ("domain_count", c_uint32),
+        ("without", c_uint32),
+        ("serial_port", c_uint16),
+        ("serial_irq", c_uint8),
+        ("serial_divisor", c_uint8),
+    )
+
+
+class LaunchSegment(LittleEndianStructure):
+    _fields_ = (("address", c_uint64), ("offset", c_uint64), ("size", c_uint64))
+
+
+class LaunchCpuidRule(LittleEndianStructure):
+    _fields_ = (("leaf", c_uint32), ("indexed", c_uint32), ("keep", c_uint32 * 4), ("set", c_uint32 * 4))
+
+
+class LaunchEntry(LittleEndianStructure):
+    _fields_ = tuple((name, c_uint32) for name in ("eip", "eax", "ebx", "esi", "gdt_base", "gdt_limit"))
+
+
+class LaunchHeader(LittleEndianStructure):
+    _fields_ = (
+        ("magic", c_char * 8),
+        ("version", c_uint32),
+        ("flags", c_uint32),
+        ("vcpus", c_uint32),
+        ("cpuid_rule_count", c_uint32),
+        ("entry", LaunchEntry),
+        ("ram", SvaRange * SVA_RAM_RANGES),
+        ("mmio", SvaRange * LAUNCH_MMIO_RANGES),
+        ("segments", LaunchSegment * LAUNCH_SEGMENTS),
+        ("cpuid_rules", LaunchCpuidRule * LAUNCH_CPUID_RULES),
+    )

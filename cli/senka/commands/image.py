@@ -1,0 +1,77 @@
+import os
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ..errors import InputError
+from .options import AllowUnhardened, Baud, HiddenFeatures, HypervisorFile, SystemFile, parse_features
+
+UART_REGISTERS = 8
+MAX_DIVISOR = 255
+ISO_MAGIC_OFFSET = 0x8001
+ISO_MAGIC = b"CD001"
+
+
+def _parse_port(text: str) -> int:
+    port = int(text, 16)
+    if not 0 < port <= 0x10000 - UART_REGISTERS:
+        raise ValueError(text)
+    return port
+
+
+def _check_output(output: Path) -> None:
+    """Only an earlier image is replaced, so that a slip cannot destroy a kernel, a system.toml or a disk."""
+    if not output.parent.is_dir() or not os.access(output.parent, os.W_OK):
+        raise InputError(f"cannot write in the folder {output.parent}; choose another --output")
+    if output.exists() and not output.is_file():
+        raise InputError(f"{output} is not a regular file; write the image to a file, and copy that to a stick with dd")
+    if output.exists() and output.stat().st_size:
+        with output.open("rb") as file:
+            file.seek(ISO_MAGIC_OFFSET)
+            if file.read(len(ISO_MAGIC)) != ISO_MAGIC:
+                raise InputError(f"{output} exists and is not a boot image; remove it, or choose another --output")
+
+
+def _publish(image: Path, output: Path) -> None:
+    """Replace `output` in one step. It holds the initrds, so only this user may read it."""
+    partial = output.with_name(f".senka-{os.getpid()}.partial")
+    image.chmod(0o600)
+    try:
+        partial.touch(0o600, exist_ok=False)
+        shutil.move(image, partial)
+        partial.replace(output)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def image(
+    file: SystemFile,
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The image to write.")],
+    serial_port: Annotated[
+        int | None,
+        Option(parser=_parse_port, metavar="HEX", help="The I/O port of the machine's 16550.", show_default="3f8"),
+    ] = None,
+    serial_irq: Annotated[int, Option(min=1, max=15, metavar="IRQ", help="Its ISA interrupt.")] = 4,
+    baud: Baud = 115200,
+    without: HiddenFeatures = None,
+    hypervisor: HypervisorFile = None,
+    allow_unhardened: AllowUnhardened = False,
+) -> None:
+    """Write one image that boots from a CD or a USB stick, on BIOS and on UEFI."""
+    from ..boot_image import write_boot_image
+    from ..bundle import UART_CLOCK, HostOptions
+    from ..cleanup import work_folder
+    from ..hypervisor import admit_hypervisor
+    from ..system import read_system
+
+    if UART_CLOCK % baud or UART_CLOCK // baud > MAX_DIVISOR:
+        raise InputError(f"--baud: a 16550 cannot run at {baud}; use 115200, 57600, 38400, 19200 or 9600")
+    host = HostOptions(parse_features(without), serial_port or HostOptions.serial_port, serial_irq, baud)
+    system = read_system(file)
+    output = output.resolve()
+    _check_output(output)
+    with work_folder() as folder:
+        elf = admit_hypervisor(hypervisor, folder, allow_unhardened=allow_unhardened)
+        _publish(write_boot_image(folder, elf, system, host), output)

@@ -1,0 +1,77 @@
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from ..errors import InputError, TimedOutError
+from ..machine import Backend, Firmware, Machine
+from .options import AllowUnhardened, HiddenFeatures, HypervisorFile, SystemFile, parse_features
+
+MAX_TIMEOUT = 10**8
+
+
+@contextmanager
+def _time_limit(seconds: float | None) -> Iterator[None]:
+    def expire(_number: int, _frame: object) -> None:
+        raise TimedOutError(f"the system was still running after {seconds:g} s")
+
+    signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, min(seconds or 0, MAX_TIMEOUT))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def run(
+    file: SystemFile,
+    cpus: Annotated[int, Option(min=1, metavar="N", help="The machine's CPUs.")] = 1,
+    memory: Annotated[str | None, Option(metavar="SIZE", help="The machine's RAM.", show_default="enough")] = None,
+    firmware: Annotated[Firmware, Option(case_sensitive=False, help="What starts the machine.")] = Firmware.BIOS,
+    backend: Annotated[
+        Backend | None, Option(case_sensitive=False, help="What runs it.", show_default="kvm if it offers VT-x")
+    ] = None,
+    cpu_model: Annotated[
+        str | None, Option(metavar="NAME", help="One of Bochs's CPUs; implies Bochs.", show_default=Machine.cpu_model)
+    ] = None,
+    pace: Annotated[
+        bool | None, Option(help="Hold Bochs's clock back to wall time.", show_default="if input is a terminal")
+    ] = None,
+    timeout: Annotated[float | None, Option(metavar="SECONDS", help="Give up after this much wall time.")] = None,
+    without: HiddenFeatures = None,
+    socket: Annotated[Path | None, Option(metavar="PATH", help="Where to listen for `senka ctl`.")] = None,
+    emulator_log: Annotated[Path | None, Option(metavar="FILE", help="Keep the emulator's own log.")] = None,
+    hypervisor: HypervisorFile = None,
+    allow_unhardened: AllowUnhardened = False,
+) -> None:
+    """Boot a system on QEMU/KVM, or on Bochs where there is no nested VT-x."""
+    from .. import lab
+    from ..boot_image import write_boot_image
+    from ..bundle import HostOptions
+    from ..cleanup import work_folder
+    from ..console import sockets
+    from ..hypervisor import admit_hypervisor
+    from ..machine import boot
+    from ..machine_choice import choose_backend, choose_machine
+    from ..session import Session
+    from ..system import read_system
+
+    if timeout is not None and not timeout > 0:
+        raise InputError("--timeout: give a number of seconds above 0")
+    host = HostOptions(parse_features(without))
+    system = read_system(file)
+    backend = choose_backend(backend, cpu_model)
+    machine = choose_machine(system, cpus, memory, firmware, cpu_model, pace, emulator_log)
+    with sockets.listen(socket) as listener, work_folder() as folder:
+        elf = admit_hypervisor(hypervisor, folder, allow_unhardened=allow_unhardened)
+        lab.ensure()
+        with _time_limit(timeout):
+            image = write_boot_image(folder, elf, system, host)
+            with boot(backend, machine, image, folder) as running:
+                status = Session(running.serial, listener, [domain.name for domain in system.domains], elf).run()
+                if status is None:
+                    raise running.emulator.failure()
+    raise Exit(status)

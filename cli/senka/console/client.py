@@ -1,0 +1,86 @@
+"""Manages a running system, through a `senka run` or over a serial port. Both speak the same protocol."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import serial
+
+from ..errors import RequestError
+from . import sockets
+from .keyboard import Keyboard
+from .link import Link, Listener, Reply
+from .loop import Loop
+from .output import Output
+from .plain_text import printable
+
+GREETINGS = 3
+GREETING_SECONDS = 2
+SERIAL_REPLY_SECONDS = 60
+
+
+class Client(Listener):
+    def __init__(self, fd: int, reply_seconds: float = float("inf")) -> None:
+        self._link = Link(fd, self, from_boot=False)
+        self._loop = Loop()
+        self._loop.streams.append(self._link.stream)
+        self._output = Output()
+        self._reply_seconds = reply_seconds
+        self._watched: int | None = None
+
+    def greet(self, seconds: float = float("inf")) -> bool:
+        self._link.greet()
+        return self._loop.run_until(lambda: self._link.ready or self._link.closed, seconds)
+
+    def request(self, words: str) -> Reply:
+        replies: list[Reply] = []
+        self._link.request(words, replies.append)
+        if not self._loop.run_until(lambda: bool(replies) or self._link.closed, self._reply_seconds):
+            raise RequestError(f"Senka did not answer within {self._reply_seconds} s")
+        if not replies:
+            raise RequestError("the system ended before it answered")
+        if "error" in replies[0]:
+            raise RequestError(f"cannot {words.split(maxsplit=1)[0]}: {printable(str(replies[0]['error']))}")
+        return replies[0]
+
+    def attach(self, domain: int, name: str) -> None:
+        """Join standard input and output to a console, until its domain ends or the user quits."""
+        self._watched = domain
+        keyboard = Keyboard(self._link, {domain: name}, self._output.note)
+        with keyboard.attached(self._loop):
+            self._loop.run_until(lambda: keyboard.quit or self._link.closed or self._watched is None)
+
+    def on_console(self, domain: int, data: bytes) -> None:
+        if domain == self._watched:
+            self._output.console(domain, data)
+
+    def on_log(self, line: str) -> None:
+        self._output.note(printable(line))
+
+    def on_ended(self, domain: int, status: int, reason: str) -> None:
+        if domain == self._watched:
+            self._watched = None
+
+    def on_failed(self) -> None:
+        raise RequestError("the hypervisor has failed")
+
+
+@contextmanager
+def through_socket(path: Path | None) -> Iterator[Client]:
+    with sockets.connect(path) as connection:
+        client = Client(connection.fileno())
+        client.greet()
+        yield client
+
+
+@contextmanager
+def through_serial_port(device: Path, baud: int) -> Iterator[Client]:
+    try:
+        port = serial.Serial(str(device), baud, exclusive=True)
+    except (serial.SerialException, ValueError) as error:
+        raise RequestError(f"cannot use {device}: {error}") from None
+    with port:
+        client = Client(port.fileno(), SERIAL_REPLY_SECONDS)
+        if not any(client.greet(GREETING_SECONDS) for _ in range(GREETINGS)):
+            raise RequestError(f"Senka does not answer on {device}; check the cable, and that --baud is the image's")
+        yield client

@@ -1,0 +1,100 @@
+"""Shares the one serial line among `senka ctl` clients, each of which sees a line of its own."""
+
+import json
+import re
+import socket
+from collections import Counter
+from contextlib import suppress
+
+from ..sizes import KIB, MIB
+from .link import Link, Reply
+from .loop import Loop, Stream
+from .sockets import is_own_user
+from .wire import PROTOCOL_VERSION, WIRE_CONSOLE, WIRE_CONTROL, Decoder, Encoder, Lines
+
+INPUT_WINDOW = 4 * KIB
+MAX_UNREAD = 16 * MIB
+_REQUEST = re.compile(r"(\d{1,10}) ([a-z]{1,16}(?: \d{1,3})?)", re.ASCII)
+
+
+class _Client:
+    def __init__(self, connection: socket.socket, link: Link, domains: range) -> None:
+        self.closed = False
+        self.stream = Stream(connection.fileno(), self._receive, self.close)
+        self._connection = connection
+        self._link = link
+        self._domains = domains
+        self._encoder = Encoder()
+        self._decoder = Decoder(None)
+        self._lines = Lines()
+        self._owed = Counter[int]()
+
+    def close(self) -> None:
+        self.closed = True
+        self._connection.close()
+
+    def send(self, channel: int, data: bytes) -> None:
+        if self.closed:
+            return
+        if len(self.stream.unsent) < MAX_UNREAD:
+            self.stream.write(self._encoder.encode(channel, data))
+        else:
+            with suppress(OSError):
+                self._connection.shutdown(socket.SHUT_RDWR)
+
+    def grant_credits(self) -> None:
+        for domain in [domain for domain in self._owed if self._link.backlog(domain) < INPUT_WINDOW]:
+            self.send(WIRE_CONTROL, f"credit {domain} {self._owed.pop(domain)}\n".encode())
+
+    def _receive(self, data: bytes) -> None:
+        for channel, piece in self._decoder.decode(data):
+            if channel == WIRE_CONTROL:
+                for request in filter(None, map(_REQUEST.fullmatch, self._lines.feed(piece))):
+                    self._on_request(request[1], request[2])
+            elif (domain := channel - WIRE_CONSOLE) in self._domains:
+                self._link.type(domain, piece)
+                self._owed[domain] += len(piece)
+
+    def _on_request(self, tag: str, words: str) -> None:
+        def answer(reply: Reply) -> None:
+            self.send(WIRE_CONTROL, f"reply {tag} {json.dumps(reply)}\n".encode())
+
+        if words == "hello":
+            answer({"version": PROTOCOL_VERSION})
+            self._owed = Counter(dict.fromkeys(self._domains, INPUT_WINDOW))
+        else:
+            self._link.request(words, answer)
+
+
+class Relay:
+    def __init__(self, loop: Loop, listener: socket.socket, link: Link, domain_count: int) -> None:
+        self._loop = loop
+        self._listener = listener
+        self._link = link
+        self._domains = range(1, domain_count + 1)
+        self._clients: list[_Client] = []
+        loop.listeners[listener.fileno()] = self._accept
+        loop.tickers.append(self._tick)
+
+    def broadcast(self, channel: int, data: bytes) -> None:
+        for client in self._clients:
+            client.send(channel, data)
+
+    def close(self) -> None:
+        for client in self._clients:
+            client.close()
+
+    def _accept(self) -> None:
+        connection, _ = self._listener.accept()
+        if not is_own_user(connection):
+            connection.close()
+            return
+        connection.setblocking(False)
+        client = _Client(connection, self._link, self._domains)
+        self._clients.append(client)
+        self._loop.streams.append(client.stream)
+
+    def _tick(self) -> None:
+        self._clients = [client for client in self._clients if not client.closed]
+        for client in self._clients:
+            client.grant_credits()

@@ -1,0 +1,40 @@
+"""Exit statuses, and the errors that end in one message instead of a traceback."""
+
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    REJECTED = 1
+    BAD_INPUT = 2
+    TIMEOUT = 124
+    FAILED = 125
+    SIGNAL_BASE = 128
+
+
+class SenkaError(Exception):
+    """A failure of Senka, the emulator or a tool. The message is meant for the user."""
+
+    status = Status.FAILED
+
+
+class InputError(SenkaError):
+    """Something that the user gave is refused. The message says what to change."""
+
+    status = Status.BAD_INPUT
+
+
+class RequestError(SenkaError):
+    """A running system cannot be reached, or refuses a request."""
+
+    status = Status.REJECTED
+
+
+class TimedOutError(SenkaError):
+    status = Status.TIMEOUT
+
+
+class SettingError(Exception):
+    """One key of a domain is at fault. Whoever knows the file and the domain turns this into an InputError."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{key}: {problem}")

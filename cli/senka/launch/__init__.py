@@ -1,0 +1,1 @@
+"""Turns a domain into its launch image: all that its guest starts from."""

@@ -1,0 +1,132 @@
+"""A guest's RAM at launch: its map, and what is placed where."""
+
+import struct
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+from ..errors import SettingError
+from ..sizes import KIB, PAGE_SIZE, UNIT_SIZE, align_up, format_size
+from .platform import HIGH_RAM_BASE, LEGACY_HOLE, LOW_RAM_LIMIT, PHYSICAL_ADDRESS_LIMIT
+
+Data = bytes | bytearray | memoryview
+
+# Above the pages that kernels use for the trampolines of their other CPUs.
+BOOT_DATA_FLOOR = 64 * KIB
+BOOT_DATA_SIZE = 16 * KIB
+BOOT_DATA_ALIGNMENT = 16
+
+
+class MemoryType(IntEnum):
+    RAM = 1
+    RESERVED = 2
+
+
+class MapEntry(NamedTuple):
+    address: int
+    size: int
+    type: MemoryType
+
+
+@dataclass(frozen=True)
+class Segment:
+    address: int
+    data: Data
+
+
+def _overlap(one: range, other: range) -> bool:
+    return one.start < other.stop and other.start < one.stop
+
+
+class GuestMemory:
+    """The kernel claims its fixed addresses first. The initrd and the boot data then go where there is room."""
+
+    def __init__(self, size: int) -> None:
+        low = min(size, LOW_RAM_LIMIT)
+        self.low_ram = range(low)
+        self.high_ram = range(HIGH_RAM_BASE, HIGH_RAM_BASE + size - low)
+        self.segments: list[Segment] = []
+        self._claims: list[range] = []
+        self._boot_data = bytearray()
+        self._boot_data_address = 0
+
+    def mmio(self) -> list[range]:
+        return [range(self.low_ram.stop, HIGH_RAM_BASE), range(self.high_ram.stop, PHYSICAL_ADDRESS_LIMIT)]
+
+    def map(self) -> list[MapEntry]:
+        parts = (
+            (range(LEGACY_HOLE.start), MemoryType.RAM),
+            (LEGACY_HOLE, MemoryType.RESERVED),
+            (range(LEGACY_HOLE.stop, self.low_ram.stop), MemoryType.RAM),
+            (self.high_ram, MemoryType.RAM),
+        )
+        return [MapEntry(part.start, len(part), kind) for part, kind in parts if part]
+
+    def claim(self, address: int, size: int) -> None:
+        """Keep RAM for the kernel."""
+        claim = range(address, address + size)
+        if claim.stop > LOW_RAM_LIMIT or _overlap(claim, LEGACY_HOLE):
+            raise SettingError(
+                "kernel",
+                f"loads at {claim.start:#x}-{claim.stop:#x}, where a PC has no RAM; link it between 1M and 3G",
+            )
+        self._claims.append(claim)
+
+    def load(self, address: int, data: Data, size: int) -> None:
+        """Place a part of the kernel, followed by zeros up to `size`."""
+        if any(_overlap(range(address, address + size), claim) for claim in self._claims):
+            raise SettingError("kernel", f"has two segments that overlap near {address:#x}; check how it is linked")
+        self.claim(address, size)
+        if data:
+            self.segments.append(Segment(address, data))
+
+    def holds_code(self, address: int) -> bool:
+        return any(0 <= address - segment.address < len(segment.data) for segment in self.segments)
+
+    def place_initrd(self, data: Data, limit: int = LOW_RAM_LIMIT) -> int:
+        """Check that the kernel and the initrd fit, and return the initrd's address: as high as it can be."""
+        kernel_end = align_up(max(claim.stop for claim in [LEGACY_HOLE, *self._claims]), PAGE_SIZE)
+        size = align_up(len(data), PAGE_SIZE)
+        limit = min(limit, LOW_RAM_LIMIT) // PAGE_SIZE * PAGE_SIZE
+        if data and kernel_end + size > limit:
+            room = f"this kernel leaves {format_size(max(limit - kernel_end, 0))} for it"
+            raise SettingError("initrd", f"takes {format_size(size)}, but {room}; use a smaller one")
+        if kernel_end + size > self.low_ram.stop:
+            what = "the kernel and the initrd" if data else "the kernel"
+            least = format_size(align_up(kernel_end + size, UNIT_SIZE))
+            raise SettingError(
+                "memory", f'{format_size(self.low_ram.stop)} cannot hold {what}; write at least "{least}"'
+            )
+        if not data:
+            return 0
+        address = min(limit, self.low_ram.stop) - size
+        self.segments.append(Segment(address, data))
+        return address
+
+    def add_boot_data(self, data: Data) -> int:
+        """Return the address of a copy of `data`, below 640 KiB."""
+        if not self._boot_data_address:
+            self._boot_data_address = self._find_boot_data_room()
+            self.segments.append(Segment(self._boot_data_address, self._boot_data))
+        address = self._boot_data_address + len(self._boot_data)
+        self._boot_data += bytes(data).ljust(align_up(len(data), BOOT_DATA_ALIGNMENT), b"\0")
+        assert len(self._boot_data) <= BOOT_DATA_SIZE
+        return address
+
+    def add_cmdline(self, cmdline: str, limit: int) -> int:
+        text = cmdline.encode()
+        if len(text) > limit:
+            raise SettingError("cmdline", f"has {len(text)} bytes, but this kernel takes {limit}; shorten it")
+        return self.add_boot_data(text + b"\0")
+
+    def add_gdt(self) -> range:
+        """Describe the segments that vCPU 0 starts with: flat code at 0x10 and flat data at 0x18."""
+        table = struct.pack("<4Q", 0, 0, 0x00CF9B000000FFFF, 0x00CF93000000FFFF)
+        address = self.add_boot_data(table)
+        return range(address, address + len(table))
+
+    def _find_boot_data_room(self) -> int:
+        for address in range(BOOT_DATA_FLOOR, LEGACY_HOLE.start, BOOT_DATA_SIZE):
+            if not any(_overlap(range(address, address + BOOT_DATA_SIZE), claim) for claim in self._claims):
+                return address
+        raise SettingError("kernel", "leaves no room below 640K for its boot information; link it at 1M or above")

@@ -1,0 +1,23 @@
+"""Where things are in the virtual PC."""
+
+from ..sizes import GIB, MIB
+
+LEGACY_HOLE = range(0xA0000, MIB)  # backed by RAM, and reserved in the guest's memory map
+ACPI_TABLES = 0xE0000  # the RSDP comes first
+LOW_RAM_LIMIT = 3 * GIB
+HIGH_RAM_BASE = 4 * GIB
+PHYSICAL_ADDRESS_LIMIT = 1 << 52
+
+IO_APIC = 0xFEC00000
+LOCAL_APIC = 0xFEE00000
+
+PIT_IRQ = 0
+PIT_PIN = 2
+SCI_IRQ = 9
+RTC_CENTURY = 0x32
+
+PM1A_EVENT_PORT = 0x600
+PM1A_CONTROL_PORT = 0x604
+PM_TIMER_PORT = 0x608
+RESET_PORT = 0xCF9
+RESET_VALUE = 6

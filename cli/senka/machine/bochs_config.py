@@ -1,0 +1,56 @@
+"""Bochs's configuration files. docs/lab.md gives the reasons for the settings."""
+
+from pathlib import Path
+
+from ..sizes import MIB
+from .machine import OVMF, Firmware, Machine
+
+# The TSC ticks once per instruction, so `ips` must be the frequency that the model's CPUID states.
+TSC_HZ = {
+    "core2_penryn_t9600": 2_800_000_000,
+    "corei5_lynnfield_750": 2_670_000_000,
+    "corei5_arrandale_m520": 2_400_000_000,
+    "corei7_sandy_bridge_2600k": 3_400_000_000,
+    "corei7_ivy_bridge_3770k": 3_500_000_000,
+    "corei7_haswell_4770": 3_400_000_000,
+    "broadwell_ult": 1_100_000_000,
+    "corei7_skylake_x": 3_500_000_000,
+    "corei3_cnl": 2_208_000_000,
+    "corei7_icelake_u": 1_497_600_000,
+    "tigerlake": 2_419_200_000,
+    "sapphire_rapids": 2_200_000_000,
+    "arrow_lake": 4_185_600_000,
+    "ryzen": 3_000_000_000,
+}
+MAX_CPUS = 254
+MAX_HOST_MEMORY = 2048 * MIB  # Bochs keeps the rest in a temporary file
+
+# With microcode revision 0, kernels distrust the TSC-deadline timer.
+MSRS = "0x08b 0 02000065 00000000 00000000 00000000 ffffffff ffffffff\n"
+ROMS = {Firmware.BIOS: "file=/usr/share/bochs/BIOS-bochs-latest, options=fastboot", Firmware.UEFI: f"file={OVMF}"}
+
+
+def write_config(folder: Path, machine: Machine, serial_port: int) -> None:
+    """Write `bochsrc`, for a Bochs that runs in `folder`, boots machine.iso and connects COM1 to a loopback port."""
+    cpu = f"model={machine.cpu_model}, count={machine.cpus}, ips={TSC_HZ[machine.cpu_model]}"
+    detail = "report" if machine.log else "ignore"
+    lines = (
+        "display_library: nogui",
+        f"memory: guest={machine.memory // MIB}, host={min(machine.memory, MAX_HOST_MEMORY) // MIB}",
+        f'cpu: {cpu}, reset_on_triple_fault=0, ignore_bad_msrs=0, msrs="msrs.def"',
+        f"clock: sync={'slowdown' if machine.paced else 'none'}, time0=utc",
+        f"romimage: {ROMS[machine.firmware]}",
+        "vgaromimage: file=/usr/share/seabios/vgabios-isavga.bin",
+        "pci: enabled=1, chipset=i440fx",
+        "ata0-master: type=cdrom, path=machine.iso, status=inserted",
+        "ata1: enabled=0",
+        "boot: cdrom",
+        f"com1: enabled=1, mode=socket-client, dev=127.0.0.1:{serial_port}",
+        "speaker: enabled=0",
+        "log: -",
+        f"info: action={detail}",
+        f"error: action={detail}",
+        "panic: action=fatal",
+    )
+    (folder / "msrs.def").write_text(MSRS)
+    (folder / "bochsrc").write_text("".join(f"{line}\n" for line in lines))

@@ -1,0 +1,68 @@
+"""Picks the machine that `senka run` boots, and refuses one that the system does not fit."""
+
+import os
+from pathlib import Path
+
+from .errors import InputError
+from .machine import Backend, Firmware, Machine, bochs_config, kvm
+from .sizes import MIB, UNIT_SIZE, align_up, format_size, parse_size
+from .system import System
+
+# What firmware and GRUB keep, and the units that they and Senka leave partly used.
+FIRMWARE_MEMORY = {Firmware.BIOS: 16 * MIB, Firmware.UEFI: 96 * MIB}
+
+
+def choose_backend(wanted: Backend | None, cpu_model: str | None) -> Backend:
+    if wanted is None:
+        return Backend.BOCHS if cpu_model or kvm.obstacle() else Backend.KVM
+    if wanted is Backend.KVM and cpu_model:
+        raise InputError("--cpu-model names a CPU that Bochs emulates; leave it out, or use --backend bochs")
+    if wanted is Backend.KVM and (obstacle := kvm.obstacle()):
+        raise InputError(f"--backend kvm needs nested VT-x, but {obstacle}; use --backend bochs")
+    return wanted
+
+
+def _check_cpus(system: System, cpus: int) -> None:
+    if cpus > bochs_config.MAX_CPUS:
+        raise InputError(f"--cpus: a machine has at most {bochs_config.MAX_CPUS}")
+    system.check_limits(cpus)
+    for domain in system.domains:
+        if domain.cpus and min(domain.cpus) >= cpus:
+            fix = f"pass --cpus {max(domain.cpus) + 1}, or pin it to others"
+            raise system.refusal("cpus", f"the machine has none of {domain.cpus}; {fix}", domain)
+
+
+def _choose_memory(system: System, cpus: int, firmware: Firmware, wanted: str | None) -> int:
+    needed = system.memory_needed(cpus)
+    enough = align_up(needed + FIRMWARE_MEMORY[firmware], UNIT_SIZE)
+    if wanted is None:
+        host = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        if enough > host:
+            fix = f"give the domains less, or overcommit with --memory {format_size(enough)}"
+            raise system.refusal("memory", f"the system needs more than this host's {format_size(host)}; {fix}")
+        return enough
+    try:
+        size = parse_size(wanted)
+    except ValueError as error:
+        raise InputError(f"--memory: {error}") from None
+    if size < needed:
+        fix = f"give the domains less, or pass --memory {format_size(enough)}"
+        raise system.refusal("memory", f"the domains and Senka do not fit in {format_size(size)}; {fix}")
+    return size
+
+
+def choose_machine(
+    system: System,
+    cpus: int,
+    memory: str | None,
+    firmware: Firmware,
+    cpu_model: str | None,
+    pace: bool | None,
+    log: Path | None,
+) -> Machine:
+    model = (cpu_model or Machine.cpu_model).lower()
+    if model not in bochs_config.TSC_HZ:
+        raise InputError(f"--cpu-model: {cpu_model!r} is not one of {', '.join(bochs_config.TSC_HZ)}")
+    _check_cpus(system, cpus)
+    paced = os.isatty(0) if pace is None else pace
+    return Machine(_choose_memory(system, cpus, firmware, memory), cpus, firmware, model, paced, log)

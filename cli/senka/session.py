@@ -1,0 +1,65 @@
+"""One run of a system: shows what comes down the serial line, and ends with the system's status."""
+
+import socket
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from .console.keyboard import Keyboard
+from .console.link import Link, Listener
+from .console.loop import Loop
+from .console.output import Output, PrefixedOutput
+from .console.plain_text import printable
+from .console.relay import Relay
+from .console.wire import WIRE_CONSOLE, WIRE_CONTROL
+from .errors import Status
+from .symbols import symbolise
+
+ORDERLY_ENDS = ("poweroff", "exit", "stopped")
+
+
+class Session(Listener):
+    def __init__(self, line: socket.socket, listener: socket.socket, names: Sequence[str], hypervisor: Path) -> None:
+        self._link = Link(line.fileno(), self, from_boot=True)
+        self._names = dict(enumerate(names, 1))
+        self._hypervisor = hypervisor
+        self._output = PrefixedOutput(names) if len(names) > 1 else Output()
+        self._loop = Loop()
+        self._loop.streams.append(self._link.stream)
+        self._loop.tickers.append(self._output.tick)
+        self._relay = Relay(self._loop, listener, self._link, len(names))
+        self._status: int | None = None
+
+    def run(self) -> int | None:
+        """Return the exit status, or None if the line went dead."""
+        keyboard = Keyboard(self._link, self._names, self._output.note)
+        with closing(self._relay), keyboard.attached(self._loop):
+            try:
+                self._loop.run_until(lambda: self._status is not None or keyboard.quit or self._link.closed)
+            finally:
+                self._link.flush_log()
+                self._output.flush()
+        return 0 if keyboard.quit else self._status
+
+    def on_log(self, line: str) -> None:
+        # Firmware also uses this channel, and would clear the screen.
+        if text := printable(line):
+            for shown in symbolise(self._hypervisor, text):
+                self._output.note(shown)
+
+    def on_console(self, domain: int, data: bytes) -> None:
+        self._output.console(domain, data)
+        self._relay.broadcast(WIRE_CONSOLE + domain, data)
+
+    def on_ended(self, domain: int, status: int, reason: str) -> None:
+        self._output.flush(domain)
+        self._relay.broadcast(WIRE_CONTROL, f"ended {domain} {status} {reason}\n".encode())
+        if reason not in ORDERLY_ENDS:
+            self._output.note(f"senka: {self._names.get(domain, domain)} crashed: {reason}")
+
+    def on_done(self, status: int) -> None:
+        self._status = status
+
+    def on_failed(self) -> None:
+        self._relay.broadcast(WIRE_CONTROL, b"failed\n")
+        self._status = Status.FAILED

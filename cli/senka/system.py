@@ -1,0 +1,77 @@
+"""A system.toml that has passed every check, with its kernels laid out in their domains' RAM."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .bundle_format import SVA_MAX_THREADS, SVA_MAX_UNITS
+from .config import Domain, read_domains
+from .errors import InputError, SettingError
+from .launch import image
+from .launch.kernel import LoadedKernel, load_kernel
+from .sizes import GIB, KIB, MIB, UNIT_SIZE, align_up, format_size
+
+# GRUB places a module in one piece below 4 GiB, where many PCs have only 2 GiB of RAM.
+MAX_BUNDLE_SIZE = 3 * GIB // 2
+MAX_MACHINE_MEMORY = SVA_MAX_UNITS * UNIT_SIZE
+
+OWN_MEMORY = 16 * MIB
+OWN_MEMORY_PER_THREAD = 256 * KIB
+RAM_PER_OWN_BYTE = 250
+
+
+def launch_key(domain: Domain) -> str:
+    """Domains with the same key start from the same image."""
+    return domain.model_dump_json(exclude={"name", "weight", "cpus"})
+
+
+@dataclass(frozen=True)
+class System:
+    path: Path
+    domains: list[Domain]
+    kernels: dict[str, LoadedKernel]
+
+    def kernel(self, domain: Domain) -> LoadedKernel:
+        return self.kernels[launch_key(domain)]
+
+    def bundle_size(self) -> int:
+        return sum(map(image.size_limit, self.kernels.values()))
+
+    def threads(self, cpus: int) -> int:
+        """One per CPU and per vCPU, and one without a guest for each domain and for the control domain."""
+        return cpus + 1 + sum(1 + domain.vcpus for domain in self.domains)
+
+    def memory_needed(self, cpus: int) -> int:
+        """The RAM that firmware must leave free."""
+        guests = sum(domain.memory for domain in self.domains)
+        own = OWN_MEMORY + guests // RAM_PER_OWN_BYTE + OWN_MEMORY_PER_THREAD * self.threads(cpus)
+        return align_up(guests + own + self.bundle_size(), UNIT_SIZE)
+
+    def refusal(self, key: str, problem: str, domain: Domain | None = None) -> InputError:
+        return _refusal(self.path, SettingError(key, problem), domain)
+
+    def check_limits(self, cpus: int) -> None:
+        if (excess := self.threads(cpus) - SVA_MAX_THREADS) > 0:
+            limit = f"vCPUs, domains and CPUs together must stay below {SVA_MAX_THREADS}"
+            raise self.refusal("vcpus", f"{limit}; use {excess} fewer")
+        if self.bundle_size() > MAX_BUNDLE_SIZE:
+            total = f"all kernels and initrds together take {format_size(self.bundle_size())}"
+            raise self.refusal("initrd", f"{total}; keep them under {format_size(MAX_BUNDLE_SIZE)}")
+        if (excess := self.memory_needed(cpus) - MAX_MACHINE_MEMORY) > 0:
+            limit = f"Senka manages at most {format_size(MAX_MACHINE_MEMORY)}"
+            raise self.refusal("memory", f"{limit}; give the domains {format_size(excess)} less")
+
+
+def _refusal(path: Path, error: SettingError, domain: Domain | None) -> InputError:
+    return InputError(f'{path}: domain "{domain.name}": {error}' if domain else f"{path}: {error}")
+
+
+def read_system(path: Path) -> System:
+    system = System(path, read_domains(path), {})
+    for domain in system.domains:
+        if (key := launch_key(domain)) not in system.kernels:
+            try:
+                system.kernels[key] = load_kernel(domain)
+            except SettingError as error:
+                raise _refusal(path, error, domain) from None
+    system.check_limits(cpus=1)
+    return system
