@@ -8,7 +8,7 @@ from .bundle_format import BUNDLE_MAGIC, BUNDLE_VERSION, SVA_MAX_CPUS, Bundle, B
 from .config import Domain
 from .launch import image
 from .sizes import PAGE_SIZE, align_up
-from .system import System, launch_key
+from .system import System
 
 UART_CLOCK = 115200
 NOTHING_HIDDEN = Without(0)
@@ -42,14 +42,13 @@ def write_bundle(path: Path, system: System, host: HostOptions) -> None:
         serial_irq=host.serial_irq,
         serial_divisor=UART_CLOCK // host.baud,
     )
-    images: dict[str, tuple[int, int]] = {}
+    entries = []
     end = sizeof(Bundle) + len(system.domains) * sizeof(BundleDomain)
     with path.open("wb") as file:
         for domain in system.domains:
-            if (key := launch_key(domain)) not in images:
-                offset = file.seek(align_up(end, PAGE_SIZE))
-                size = image.write(file, domain, system.kernel(domain))
-                images[key], end = (offset, size), offset + size
+            offset = file.seek(align_up(end, PAGE_SIZE))
+            size = image.write(file, domain, system.kernels[domain.name])
+            entries.append(_entry(domain, offset, size))
+            end = offset + size
         file.seek(0)
-        file.write(bytes(header))
-        file.writelines(bytes(_entry(domain, *images[launch_key(domain)])) for domain in system.domains)
+        file.writelines(map(bytes, [header, *entries]))

@@ -19,19 +19,11 @@ OWN_MEMORY_PER_THREAD = 256 * KIB
 RAM_PER_OWN_BYTE = 250
 
 
-def launch_key(domain: Domain) -> str:
-    """Domains with the same key start from the same image."""
-    return domain.model_dump_json(exclude={"name", "weight", "cpus"})
-
-
 @dataclass(frozen=True)
 class System:
     path: Path
     domains: list[Domain]
-    kernels: dict[str, LoadedKernel]
-
-    def kernel(self, domain: Domain) -> LoadedKernel:
-        return self.kernels[launch_key(domain)]
+    kernels: dict[str, LoadedKernel]  # by the domain's name
 
     def bundle_size(self) -> int:
         return sum(map(image.size_limit, self.kernels.values()))
@@ -68,10 +60,9 @@ def _refusal(path: Path, error: SettingError, domain: Domain | None) -> InputErr
 def read_system(path: Path) -> System:
     system = System(path, read_domains(path), {})
     for domain in system.domains:
-        if (key := launch_key(domain)) not in system.kernels:
-            try:
-                system.kernels[key] = load_kernel(domain)
-            except SettingError as error:
-                raise _refusal(path, error, domain) from None
+        try:
+            system.kernels[domain.name] = load_kernel(domain)
+        except SettingError as error:
+            raise _refusal(path, error, domain) from None
     system.check_limits(cpus=1)
     return system

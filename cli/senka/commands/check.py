@@ -11,7 +11,7 @@ def check(file: SystemFile) -> None:
     rows = [
         (
             domain.name,
-            f"{domain.kernel.name} ({system.kernel(domain).protocol})",
+            f"{domain.kernel.name} ({system.kernels[domain.name].protocol})",
             domain.initrd.name if domain.initrd else "-",
             format_size(domain.memory),
             domain.page_size,
