@@ -1,0 +1,50 @@
+#include "control/console.h"
+
+#include "control/control.h"
+#include "control/link.h"
+#include "vcpu.h"
+
+static struct link *own_link(void)
+{
+	return link_of(this_domain.id);
+}
+
+bool console_has_room(void)
+{
+	return link_count(&own_link()->output) < LINK_OUTPUT_SIZE;
+}
+
+void console_put(uint8_t byte)
+{
+	struct link *link = own_link();
+
+	link->output_bytes[link->output.added % LINK_OUTPUT_SIZE] = byte;
+	link->output.added++;
+	control_attend_to(this_domain.id);
+}
+
+uint32_t console_input_count(void)
+{
+	return link_count(&own_link()->input);
+}
+
+uint8_t console_take_input(void)
+{
+	struct link *link = own_link();
+	uint8_t byte = link->input_bytes[link->input.taken % LINK_INPUT_SIZE];
+
+	if (++link->input.taken % LINK_CREDIT_STEP == 0)
+		control_attend_to(this_domain.id);
+	return byte;
+}
+
+bool console_wake_on_room(void)
+{
+	own_link()->blocked_vcpus |= BIT(this_vcpu);
+	return !console_has_room();
+}
+
+bool console_input_arrived(void)
+{
+	return own_link()->input_arrived && atomic_exchange(&own_link()->input_arrived, false);
+}

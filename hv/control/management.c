@@ -1,0 +1,226 @@
+#include "control/management.h"
+
+#include "control/control.h"
+#include "control/link.h"
+#include "control/report.h"
+#include "control/request.h"
+#include "control/serial.h"
+#include "domain.h"
+#include "memory.h"
+
+enum {
+	PROTOCOL_VERSION = 1
+};
+
+enum stage {
+	STAGE_IDLE,
+	STAGE_ACTING,  /* waiting for a domain */
+	STAGE_LISTING, /* in the middle of a long reply */
+};
+
+SVA_DOMAIN_PRIVATE static struct {
+	struct request_reader reader;
+	struct request next; /* a host that attaches may ask while its predecessor's request still runs */
+	bool has_next;
+
+	struct request request;
+	enum stage stage;
+	uint32_t launches; /* of the request's domain, when it began */
+	uint32_t listed;
+
+	bool end_reported[SVA_MAX_DOMAINS];
+	uint32_t unfinished; /* domains that have not ended by themselves */
+	uint32_t first_failure;
+} management;
+
+/* The outcomes of a request that are not an error's text. */
+static const char complete[] = "complete";
+static const char waiting[] = "waiting";
+
+void management_init(void)
+{
+	management.unfinished = sva_system.domain_count - 1;
+	serial_print(WIRE_CONTROL, "ready %u\n", PROTOCOL_VERSION);
+}
+
+void management_receive(char character)
+{
+	if (request_read(&management.reader, character, sva_system.domain_count, &management.next))
+		management.has_next = true;
+}
+
+static const char *reason_name(enum end_reason reason)
+{
+	switch (reason) {
+	case END_POWEROFF:
+		return "poweroff";
+	case END_EXIT:
+		return "exit";
+	case END_STOPPED:
+		return "stopped";
+	case END_TRIPLE_FAULT:
+		return "triple-fault";
+	case END_TASK_SWITCH:
+		return "task-switch";
+	case END_OUTSIDE_RAM:
+		return "outside-ram";
+	default:
+		return "invalid-state";
+	}
+}
+
+bool management_report_end(uint32_t domain)
+{
+	if (management.end_reported[domain])
+		return false;
+	management.end_reported[domain] = true;
+	serial_print(WIRE_CONTROL, "ended %u %u %s\n", domain, domain_status(domain),
+		     reason_name(domain_end_reason(domain)));
+	if (!management.first_failure)
+		management.first_failure = domain_status(domain);
+	if (domain_end_reason(domain) != END_STOPPED && --management.unfinished == 0)
+		serial_print(WIRE_CONTROL, "done %u\n", management.first_failure);
+	return true;
+}
+
+static const char *start(uint32_t id)
+{
+	if (domains[id].launches != management.launches)
+		return complete;
+	if (!management.end_reported[id])
+		return waiting;
+	if (!memory_reserve(id))
+		return "not enough memory is left";
+	if (domain_end_reason(id) != END_STOPPED)
+		management.unfinished++;
+	management.end_reported[id] = false;
+	domain_start(id);
+	return waiting;
+}
+
+/* Asked anew on every pass, since the guest may be rebooting by itself just now. */
+static void ask_to_end(uint32_t id, enum end_reason reason)
+{
+	if (domains[id].phase != DOMAIN_UP)
+		return;
+	domain_end(id, reason, 0);
+	domain_set_paused(id, false);
+}
+
+static const char *act(enum verb verb, uint32_t id)
+{
+	const struct domain *domain = &domains[id];
+
+	if (verb == VERB_START)
+		return start(id);
+	if (verb == VERB_STOP) {
+		ask_to_end(id, END_STOPPED);
+		return management.end_reported[id] ? complete : waiting;
+	}
+	if (verb == VERB_REBOOT && domain->launches != management.launches)
+		return complete;
+	if (domain->phase == DOMAIN_DOWN)
+		return "the domain has ended";
+	if (verb == VERB_REBOOT) {
+		ask_to_end(id, END_REBOOT);
+		return waiting;
+	}
+	domain_set_paused(id, verb == VERB_PAUSE);
+	return domain->parked == (verb == VERB_PAUSE ? sva_system.domains[id].vcpus : 0) ? complete : waiting;
+}
+
+static void start_reply(void)
+{
+	serial_print(WIRE_CONTROL, "reply %llu ", (unsigned long long)management.request.tag);
+}
+
+static void finish(const char *outcome)
+{
+	start_reply();
+	if (outcome == complete)
+		serial_print(WIRE_CONTROL, "{}\n");
+	else
+		serial_print(WIRE_CONTROL, "{\"error\":\"%s\"}\n", outcome);
+	management.stage = STAGE_IDLE;
+}
+
+/* The new host has no credit, whatever the last one had left. */
+static void greet(void)
+{
+	serial_forget_channel();
+	start_reply();
+	serial_print(WIRE_CONTROL, "{\"version\":%u}\n", PROTOCOL_VERSION);
+	for (uint32_t domain = 1; domain < sva_system.domain_count; domain++) {
+		link_of(domain)->credited = link_of(domain)->input.added;
+		control_attend_to(domain);
+	}
+}
+
+static void start_listing(enum verb verb)
+{
+	start_reply();
+	if (verb == VERB_LIST)
+		report_list_start();
+	else
+		report_stats_start();
+	management.listed = 0;
+	management.stage = STAGE_LISTING;
+}
+
+static void continue_listing(enum verb verb)
+{
+	uint32_t domain = ++management.listed;
+
+	if (domain == sva_system.domain_count) {
+		serial_print(WIRE_CONTROL, "]}\n");
+		management.stage = STAGE_IDLE;
+		return;
+	}
+	if (domain > 1)
+		serial_send(WIRE_CONTROL, ',');
+	if (verb == VERB_LIST)
+		report_list_entry(domain);
+	else
+		report_stats_entry(domain);
+}
+
+static void begin(const struct request *request)
+{
+	bool down = domains[request->domain].phase == DOMAIN_DOWN;
+
+	if (request->error) {
+		finish(request->error);
+	} else if (request->verb == VERB_HELLO) {
+		greet();
+	} else if (request->verb == VERB_LIST || request->verb == VERB_STATS) {
+		start_listing(request->verb);
+	} else if (down != (request->verb == VERB_START)) {
+		finish(down ? "the domain is not running" : "the domain is running already");
+	} else {
+		management.launches = domains[request->domain].launches;
+		management.stage = STAGE_ACTING;
+	}
+}
+
+bool management_send(void)
+{
+	if (management.stage == STAGE_LISTING) {
+		continue_listing(management.request.verb);
+		return true;
+	}
+	if (management.stage == STAGE_IDLE) {
+		if (!management.has_next)
+			return false;
+		management.has_next = false;
+		management.request = management.next;
+		begin(&management.request);
+		if (management.stage != STAGE_ACTING)
+			return true;
+	}
+
+	const char *outcome = act(management.request.verb, management.request.domain);
+
+	if (outcome != waiting)
+		finish(outcome);
+	return outcome != waiting;
+}

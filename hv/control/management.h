@@ -1,0 +1,13 @@
+/* The control channel's lines (docs/management.md). Whatever sends wants serial_wants_more() to be true. */
+#pragma once
+
+#include <stdint.h>
+
+/* Greets the host. Every domain is about to start. */
+void management_init(void);
+void management_receive(char character);
+/* Moves the current request on. True if that sent something; a line that it has begun is then not yet safe to follow.
+ */
+bool management_send(void);
+/* For a domain that is down and has no output left. False if the host knows already. */
+bool management_report_end(uint32_t domain);

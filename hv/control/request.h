@@ -1,0 +1,35 @@
+/* Parses the host's requests, `TAG VERB [DOMAIN]`. */
+#pragma once
+
+#include <stdint.h>
+
+enum verb {
+	VERB_HELLO,
+	VERB_LIST,
+	VERB_STATS,
+	VERB_START, /* from here on they name a domain */
+	VERB_STOP,
+	VERB_PAUSE,
+	VERB_RESUME,
+	VERB_REBOOT,
+	VERB_COUNT,
+};
+
+enum {
+	REQUEST_LINE_SIZE = 64
+};
+
+struct request {
+	uint64_t tag; /* 0 if the line has none */
+	enum verb verb;
+	uint32_t domain;
+	const char *error; /* if set, only the tag is valid */
+};
+
+struct request_reader {
+	char line[REQUEST_LINE_SIZE];
+	uint32_t length; /* stops at the size, which marks a line as too long */
+};
+
+/* True when `character` completes a line that is not blank. */
+bool request_read(struct request_reader *reader, char character, uint32_t domain_count, struct request *request);

@@ -1,0 +1,28 @@
+/* The layout that the ICR, the LVT and the I/O APIC's redirection entries have in common. */
+#pragma once
+
+#include "base/util.h"
+
+enum : uint32_t {
+	APIC_VECTOR = 0xff,
+	APIC_DELIVERY_MODE = 7 << 8,
+	APIC_FIXED = 0 << 8,
+	APIC_LOWEST_PRIORITY = 1 << 8,
+	APIC_NMI = 4 << 8,
+	APIC_INIT = 5 << 8,
+	APIC_STARTUP = 6 << 8,
+	APIC_EXTINT = 7 << 8,
+	APIC_LOGICAL = BIT(11),
+	APIC_DELIVERY_STATUS = BIT(12),
+	APIC_ACTIVE_LOW = BIT(13),
+	APIC_ASSERT = BIT(14),     /* in the ICR */
+	APIC_REMOTE_IRR = BIT(14), /* elsewhere */
+	APIC_LEVEL_TRIGGERED = BIT(15),
+	APIC_MASKED = BIT(16),
+	APIC_SHORTHAND = 3 << 18,
+	APIC_TO_SELF = 1 << 18,
+	APIC_TO_ALL = 2 << 18,
+	APIC_TO_OTHERS = 3 << 18,
+
+	APIC_FIRST_LEGAL_VECTOR = 16,
+};

@@ -1,0 +1,89 @@
+#include "domain.h"
+
+#include "control/control.h"
+#include "devices/chipset.h"
+#include "memory.h"
+
+struct domain domains[SVA_MAX_DOMAINS];
+SVA_DOMAIN_PRIVATE struct domain_identity this_domain;
+
+static void wake_own_thread(uint32_t id)
+{
+	sched_wake(&threads[sva_system.domains[id].thread]);
+}
+
+static void alert_vcpus(uint32_t id)
+{
+	for (uint32_t index = 0; index < sva_system.domains[id].vcpus; index++)
+		if (domain_vcpu(id, index) != this_thread)
+			sched_alert(domain_vcpu(id, index));
+}
+
+void domain_start(uint32_t id)
+{
+	domains[id].paused = false;
+	domains[id].phase = DOMAIN_STARTING;
+	wake_own_thread(id);
+}
+
+void domain_end(uint32_t id, enum end_reason reason, uint8_t status)
+{
+	uint32_t none = END_NONE;
+
+	if (atomic_compare_exchange_strong(&domains[id].ending, &none, reason | (uint32_t)status << 8))
+		alert_vcpus(id);
+}
+
+void domain_set_paused(uint32_t id, bool paused)
+{
+	if (atomic_exchange(&domains[id].paused, paused) != paused)
+		alert_vcpus(id);
+}
+
+void domain_vcpu_retired(void)
+{
+	if (--this_domain.state->live == 0)
+		wake_own_thread(this_domain.id);
+}
+
+static void launch(struct domain *domain)
+{
+	require(sva_domain_launch() == SVA_OK);
+	chipset_reset();
+	domain->joined = 0;
+	domain->live = this_domain.vcpu_count;
+	domain->ending = END_NONE;
+	domain->launches++;
+	domain->phase = DOMAIN_UP;
+	alert_vcpus(this_domain.id);
+	control_wake();
+}
+
+void domain_main(uint32_t id)
+{
+	struct domain *domain = &domains[id];
+
+	this_domain = (struct domain_identity){
+		.id = id,
+		.vcpu_count = sva_system.domains[id].vcpus,
+		.first_vcpu_thread = domain_vcpu(id, 0)->id,
+		.vcpus = domain_vcpu(id, 0),
+		.state = domain,
+	};
+	for (;;) {
+		while (domain->phase != DOMAIN_STARTING)
+			sched_sleep(NEVER);
+		launch(domain);
+		while (domain->live)
+			sched_sleep(NEVER);
+		memory_release_all();
+		if (domain_end_reason(id) == END_REBOOT) {
+			domain->phase = DOMAIN_STARTING;
+			continue;
+		}
+		memory_unreserve(id);
+		domain->phase = DOMAIN_DOWN;
+		control_attend_to(id);
+		control_wake();
+	}
+}

@@ -1,0 +1,74 @@
+/* The life of a domain. Its own thread launches it and tears it down; vCPUs and the control thread only ask. */
+#pragma once
+
+#include "sched/sched.h"
+
+enum domain_phase {
+	DOMAIN_DOWN,
+	DOMAIN_STARTING,
+	DOMAIN_UP, /* until torn down; `ending` says whether that has begun */
+};
+
+enum end_reason {
+	END_NONE,
+	END_REBOOT,
+	END_POWEROFF,
+	END_EXIT,
+	END_STOPPED,
+	END_TRIPLE_FAULT,
+	END_TASK_SWITCH,
+	END_OUTSIDE_RAM,
+	END_INVALID_STATE,
+};
+
+enum {
+	CRASH_STATUS = 3
+};
+
+struct domain {
+	alignas(64) _Atomic enum domain_phase phase;
+	_Atomic uint32_t ending; /* the first cause given: an end_reason, and above it the status */
+	atomic_bool paused;
+	_Atomic uint32_t launches;
+	_Atomic uint32_t joined; /* vCPUs that have started in this launch */
+	_Atomic uint32_t live;   /* vCPUs that have yet to retire from it */
+	_Atomic uint32_t parked; /* vCPUs that have obeyed `paused` */
+};
+
+extern struct domain domains[SVA_MAX_DOMAINS];
+
+/* The calling thread's domain. */
+struct domain_identity {
+	uint32_t id;
+	uint32_t vcpu_count;
+	uint32_t first_vcpu_thread;
+	struct thread *vcpus;
+	struct domain *state;
+};
+
+extern struct domain_identity this_domain;
+
+static inline enum end_reason domain_end_reason(uint32_t id)
+{
+	return (enum end_reason)(domains[id].ending & 0xff);
+}
+
+static inline uint32_t domain_status(uint32_t id)
+{
+	return domains[id].ending >> 8;
+}
+
+static inline struct thread *domain_vcpu(uint32_t id, uint32_t index)
+{
+	return &threads[sva_system.domains[id].thread + 1 + index];
+}
+
+[[noreturn]] void domain_main(uint32_t id);
+
+/* For a domain that is down, with its memory reserved. The reservation ends when it is down again. */
+void domain_start(uint32_t id);
+/* For a domain that is up. Does nothing if it is ending already. */
+void domain_end(uint32_t id, enum end_reason reason, uint8_t status);
+void domain_set_paused(uint32_t id, bool paused);
+/* Each vCPU's last act in a launch. */
+void domain_vcpu_retired(void);

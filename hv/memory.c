@@ -1,0 +1,182 @@
+#include "memory.h"
+
+#include "base/spinlock.h"
+#include "domain.h"
+
+enum {
+	RETRY_US = 20,      /* about what a shootdown takes */
+	RELEASE_BATCH = 64, /* units that share one wait for it */
+};
+
+/* The free units themselves are sva_system.free_units. */
+static struct {
+	struct spinlock lock;
+	struct memory_totals totals;
+	uint32_t first_word; /* no free unit lies below it */
+	/*
+	 * Bound, being bound or being reclaimed. Never more than the domain's reservation, which is why the pool cannot
+	 * run dry.
+	 */
+	_Atomic uint32_t held[SVA_MAX_DOMAINS];
+} pool;
+
+void memory_init(void)
+{
+	for (uint32_t word = 0; word * 64 < sva_system.unit_count; word++)
+		pool.totals.usable += (uint32_t)__builtin_popcountll(sva_system.free_units[word]);
+	pool.totals.free = pool.totals.usable;
+}
+
+struct memory_totals memory_totals(void)
+{
+	spin_lock(&pool.lock);
+
+	struct memory_totals totals = pool.totals;
+
+	spin_unlock(&pool.lock);
+	return totals;
+}
+
+uint32_t memory_units_wanted(uint32_t domain)
+{
+	uint64_t bytes = 0;
+
+	for (int range = 0; range < SVA_RAM_RANGES; range++)
+		bytes += sva_system.domains[domain].ram[range].size;
+	return (uint32_t)(bytes / SVA_UNIT_SIZE);
+}
+
+uint32_t memory_units_held(uint32_t domain)
+{
+	return pool.held[domain];
+}
+
+bool memory_reserve(uint32_t domain)
+{
+	uint32_t wanted = memory_units_wanted(domain);
+
+	spin_lock(&pool.lock);
+
+	bool fits = wanted <= pool.totals.usable - pool.totals.reserved;
+
+	if (fits)
+		pool.totals.reserved += wanted;
+	spin_unlock(&pool.lock);
+	return fits;
+}
+
+void memory_unreserve(uint32_t domain)
+{
+	spin_lock(&pool.lock);
+	pool.totals.reserved -= memory_units_wanted(domain);
+	spin_unlock(&pool.lock);
+}
+
+static bool take_unit(uint32_t *unit)
+{
+	spin_lock(&pool.lock);
+
+	bool allowed = pool.held[this_domain.id] < memory_units_wanted(this_domain.id);
+
+	if (allowed) {
+		require(pool.totals.free > 0);
+		while (!sva_system.free_units[pool.first_word])
+			pool.first_word++;
+
+		uint64_t *word = &sva_system.free_units[pool.first_word];
+
+		*unit = pool.first_word * 64 + lowest_bit(*word);
+		*word &= *word - 1;
+		pool.totals.free--;
+		pool.held[this_domain.id]++;
+	}
+	spin_unlock(&pool.lock);
+	return allowed;
+}
+
+static void return_unit(uint32_t unit)
+{
+	spin_lock(&pool.lock);
+	sva_system.free_units[unit / 64] |= BIT(unit % 64);
+	pool.first_word = (uint32_t)min(pool.first_word, unit / 64);
+	pool.totals.free++;
+	pool.held[this_domain.id]--;
+	spin_unlock(&pool.lock);
+}
+
+static void wait_a_moment(void)
+{
+	if (!sched_sleep(clock_now() + clock_from_us(RETRY_US)))
+		sched_poll();
+}
+
+void memory_back(uint64_t address)
+{
+	uint32_t unit;
+
+	if (!take_unit(&unit)) {
+		wait_a_moment();
+		return;
+	}
+
+	enum sva_status status = sva_ram_bind(address, unit);
+
+	if (status == SVA_OK)
+		return;
+	require(status == SVA_EXISTS || status == SVA_BUSY);
+	return_unit(unit);
+}
+
+static void reclaim(uint32_t unit)
+{
+	enum sva_status status;
+
+	while ((status = sva_ram_reclaim(unit)) == SVA_BUSY)
+		wait_a_moment();
+	require(status == SVA_OK);
+	return_unit(unit);
+}
+
+bool memory_release(uint64_t address)
+{
+	if (address % SVA_UNIT_SIZE)
+		return false;
+
+	int32_t unit = sva_ram_release(address);
+
+	if (unit >= 0)
+		reclaim((uint32_t)unit);
+	return unit >= 0 || unit == SVA_ABSENT;
+}
+
+static void release_batch(uint64_t address, uint64_t end)
+{
+	uint32_t units[RELEASE_BATCH];
+	uint32_t count = 0;
+
+	for (; address < end; address += SVA_UNIT_SIZE) {
+		int32_t unit = sva_ram_release(address);
+
+		require(unit >= 0 || unit == SVA_ABSENT);
+		if (unit >= 0)
+			units[count++] = (uint32_t)unit;
+	}
+	sched_poll();
+	for (uint32_t index = 0; index < count; index++) {
+		reclaim(units[index]);
+		sched_poll();
+	}
+}
+
+void memory_release_all(void)
+{
+	const uint64_t step = (uint64_t)RELEASE_BATCH * SVA_UNIT_SIZE;
+
+	for (int index = 0; index < SVA_RAM_RANGES; index++) {
+		const struct sva_range *range = &sva_system.domains[this_domain.id].ram[index];
+		uint64_t end = range->base + range->size;
+
+		for (uint64_t address = range->base; address < end && pool.held[this_domain.id]; address += step)
+			release_batch(address, min(address + step, end));
+	}
+}

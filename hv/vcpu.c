@@ -1,0 +1,218 @@
+/* The vCPU loop. */
+#include "vcpu.h"
+
+#include "control/control.h"
+#include "devices/chipset.h"
+#include "devices/lapic.h"
+#include "hypercall.h"
+#include "memory.h"
+#include "msr.h"
+
+SVA_THREAD_PRIVATE uint32_t this_vcpu;
+SVA_THREAD_PRIVATE static bool retired;
+SVA_THREAD_PRIVATE static bool watching_spins;
+
+/* vCPU 0 also keeps the time for the devices that the vCPUs share. */
+static uint64_t next_deadline(void)
+{
+	return this_vcpu == 0 ? min(lapic_due(), chipset_due()) : lapic_due();
+}
+
+static OUT_OF_LINE void park(struct domain *domain)
+{
+	do {
+		domain->parked++;
+		control_wake();
+		while (domain->paused && !domain->ending)
+			sched_sleep(NEVER);
+		domain->parked--;
+		control_wake();
+	} while (domain->paused && !domain->ending);
+}
+
+OUT_OF_LINE bool vcpu_attend(void)
+{
+	struct domain *domain = this_domain.state;
+
+	if (UNLIKELY(domain->paused))
+		park(domain);
+	if (UNLIKELY(domain->ending)) {
+		/* The loop learns of it from SVA_EXIT_OFF. */
+		if (!retired)
+			require(sva_vcpu_retire() == SVA_OK);
+		retired = true;
+		return false;
+	}
+
+	uint64_t now = clock_now();
+
+	lapic_attend(now);
+	if (this_vcpu == 0)
+		chipset_attend(now);
+	sched_arm(next_deadline());
+	if (sched_peer_waits() != watching_spins) {
+		watching_spins = !watching_spins;
+		sva_vcpu_watch_spinning(watching_spins);
+	}
+	return true;
+}
+
+bool vcpu_sleep(void)
+{
+	sched_sleep(next_deadline());
+	return vcpu_attend();
+}
+
+OUT_OF_LINE void vcpu_end_domain(enum end_reason reason, uint8_t status)
+{
+	domain_end(this_domain.id, reason, status);
+	vcpu_attend();
+}
+
+static void handle_host_event(enum sva_event event)
+{
+	if (event == SVA_EVENT_OTHER)
+		return;
+	sched_handle(event);
+	vcpu_attend();
+}
+
+static void halt(void)
+{
+	enum sva_event event = sched_doze();
+
+	if (event == SVA_EVENT_NONE)
+		vcpu_sleep();
+	else
+		handle_host_event(event);
+}
+
+static enum end_reason crash_reason(enum sva_crash crash)
+{
+	switch (crash) {
+	case SVA_CRASH_TRIPLE_FAULT:
+		return END_TRIPLE_FAULT;
+	case SVA_CRASH_TASK_SWITCH:
+		return END_TASK_SWITCH;
+	case SVA_CRASH_OUTSIDE_RAM:
+		return END_OUTSIDE_RAM;
+	default:
+		return END_INVALID_STATE;
+	}
+}
+
+static OUT_OF_LINE uint64_t handle_rare_exit(enum sva_exit_reason reason)
+{
+	uint32_t operand = (uint32_t)sva_exit.address;
+
+	switch (reason) {
+	case SVA_EXIT_MMIO_WRITE:
+		chipset_mmio_write(sva_exit.address, sva_exit.size, sva_exit.value);
+		break;
+	case SVA_EXIT_MSR_READ:
+		return msr_read(operand);
+	case SVA_EXIT_XAPIC_READ:
+		return lapic_xapic_read(operand);
+	case SVA_EXIT_XAPIC_WRITE:
+		lapic_xapic_write(operand, (uint32_t)sva_exit.value);
+		break;
+	case SVA_EXIT_X2APIC_READ:
+		return lapic_x2apic_read(operand);
+	case SVA_EXIT_APIC_BASE:
+		lapic_set_base(sva_exit.value);
+		break;
+	case SVA_EXIT_EOI:
+		chipset_eoi((uint8_t)operand);
+		break;
+	case SVA_EXIT_INTERRUPT_ACK:
+		return chipset_acknowledge();
+	case SVA_EXIT_TSC_MOVED:
+		lapic_tsc_moved();
+		break;
+	case SVA_EXIT_RAM_FAULT:
+		memory_back(sva_exit.address);
+		vcpu_attend();
+		break;
+	case SVA_EXIT_SPIN:
+		sched_yield_to_peer();
+		vcpu_attend();
+		break;
+	case SVA_EXIT_INIT:
+		lapic_init();
+		break;
+	case SVA_EXIT_CRASH:
+		vcpu_end_domain(crash_reason((enum sva_crash)operand), CRASH_STATUS);
+		break;
+	default:
+		__builtin_trap();
+	}
+	return 0;
+}
+
+/* There are no jump tables, so the order of the tests is the order of what is worth the least delay. */
+static OUT_OF_LINE void run_guest(void)
+{
+	uint64_t reply = 0;
+
+	for (;;) {
+		enum sva_exit_reason reason = sva_vcpu_run(reply);
+
+		count_event(&this_thread->exits);
+		if (LIKELY(reason == SVA_EXIT_HYPERCALL)) {
+			reply = hypercall_handle();
+			continue;
+		}
+		reply = 0;
+		if (LIKELY(reason == SVA_EXIT_X2APIC_WRITE))
+			lapic_x2apic_write((uint32_t)sva_exit.address, sva_exit.value);
+		else if (reason == SVA_EXIT_MSR_WRITE)
+			msr_write((uint32_t)sva_exit.address, sva_exit.value);
+		else if (reason == SVA_EXIT_HALT)
+			halt();
+		else if (reason == SVA_EXIT_HOST_EVENT)
+			handle_host_event((enum sva_event)sva_exit.address);
+		else if (reason == SVA_EXIT_PORT_READ)
+			reply = chipset_port_read((uint16_t)sva_exit.address, sva_exit.size);
+		else if (reason == SVA_EXIT_PORT_WRITE)
+			chipset_port_write((uint16_t)sva_exit.address, sva_exit.size, (uint32_t)sva_exit.value);
+		else if (reason == SVA_EXIT_MMIO_READ)
+			reply = chipset_mmio_read(sva_exit.address);
+		else if (reason != SVA_EXIT_OFF)
+			reply = handle_rare_exit(reason);
+		else
+			return;
+	}
+}
+
+static void join_launch(struct domain *domain)
+{
+	require(sva_vcpu_start() == SVA_OK);
+	retired = false;
+	watching_spins = false;
+	msr_reset();
+	lapic_power_on();
+	domain->joined++;
+
+	/* The guest starts only when every vCPU can take its INIT and SIPI. */
+	if (this_vcpu != 0)
+		sched_wake(&this_domain.vcpus[0]);
+	else
+		while (domain->joined < this_domain.vcpu_count)
+			sched_sleep(NEVER);
+}
+
+void vcpu_main(uint32_t index)
+{
+	struct domain *domain = &domains[this_thread->domain];
+
+	this_vcpu = index;
+	for (uint32_t launches = 0;; launches++) {
+		while (domain->launches == launches)
+			sched_sleep(NEVER);
+		join_launch(domain);
+		if (vcpu_attend())
+			run_guest();
+		require(retired);
+		domain_vcpu_retired();
+	}
+}
