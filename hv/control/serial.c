@@ -4,12 +4,16 @@
 #include "devices/uart_registers.h"
 
 #include <senka/sva.h>
+#include <stdarg.h>
 
 #define STB_SPRINTF_IMPLEMENTATION
 #define STB_SPRINTF_STATIC
 #define STB_SPRINTF_NOFLOAT
 #define STB_SPRINTF_NOUNALIGNED
+/* Even so it names the type, to skip such an argument, and the code generator refuses all floating point. */
+#define double uint64_t
 #include <stb_sprintf.h>
+#undef double
 
 enum {
 	OUTBOX_SIZE = 2048,
