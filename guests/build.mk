@@ -8,7 +8,7 @@ GUEST_CFLAGS := $(GUEST_FLAGS) -std=gnu23 -O2 -fno-asynchronous-unwind-tables -W
 guest-objects = $(patsubst %,$(GUEST_OUT)/objects/%.o,$(wildcard $(1)/*.c $(1)/*.S))
 
 BENCH_GUEST := $(GUEST_OUT)/bench.elf
-TEST_INPUTS += $(BENCH_GUEST)
+TEST_INPUTS += $(BENCH_GUEST) $(addprefix $(GUEST_OUT)/,tests.elf tests.bin memtest.bin)
 LINT_TARGETS += lint-guests
 
 $(GUEST_OUT)/objects/%.c.o: %.c guests/build.mk | $(SETUP)

@@ -1,0 +1,139 @@
+"""Boots systems with `senka run`, as a user would. conftest.py offers this as the fixtures `start` and `run`."""
+
+import json
+import os
+import re
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+BUILD = Path(os.environ.get("SENKA_BUILD", Path(__file__).parents[1] / "build")).absolute()
+SENKA = BUILD / "bin/senka"
+GUESTS = BUILD / "guests"
+LINUX = GUESTS / "linux"
+
+# Wall time is only a bound on hangs. What a test asserts about time comes from the guest's TSC.
+TIMEOUT = 180
+LINUX_TIMEOUT = 900
+SHOWN_BYTES = 4000
+
+
+def bare_metal(cases, words="", **keys):
+    """A domain that runs cases from guests/tests."""
+    domain = {"name": "guest", "kernel": GUESTS / "tests.elf", "memory": "12M"}
+    return domain | {"cmdline": f"run={cases} {words}".strip()} | keys
+
+
+def linux(command, words="quiet", **keys):
+    """A domain that runs a shell command, and ends with its status."""
+    domain = {"name": "linux", "kernel": LINUX / "vmlinuz", "initrd": LINUX / "initrd.img", "memory": "256M"}
+    return domain | {"cmdline": f'console=ttyS0 {words} -- "{command}"'} | keys
+
+
+def write_system(path, domains):
+    tables = (
+        "[[domain]]\n" + "".join(f"{key} = {json.dumps(value, default=str)}\n" for key, value in domain.items())
+        for domain in domains
+    )
+    path.write_text("\n".join(tables))
+    return path
+
+
+class System:
+    """A running `senka run`. Keyword arguments are its options; `typed` is all of its input."""
+
+    def __init__(self, folder, domains, *, typed=None, timeout=TIMEOUT, **options):
+        self.socket = folder / "socket"
+        self.stdout = b""
+        self.stderr = b""
+        self._unread = 0
+        self._open = {"stdout", "stderr"}
+        self._changed = threading.Condition()
+        command = [SENKA, "run", write_system(folder / "system.toml", domains)]
+        for name, value in {"socket": self.socket, "timeout": timeout, **options}.items():
+            command += [f"--{name.replace('_', '-')}", str(value)]
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True
+        )
+        self._threads = [threading.Thread(target=self._collect, args=[name]) for name in self._open]
+        if typed is not None:
+            self._threads.append(threading.Thread(target=self._type_all, args=[typed]))
+        for thread in self._threads:
+            thread.start()
+
+    def _collect(self, name):
+        with getattr(self.process, name) as stream:
+            while data := stream.read1():
+                with self._changed:
+                    setattr(self, name, getattr(self, name) + data)
+                    self._changed.notify_all()
+        with self._changed:
+            self._open.remove(name)
+            self._changed.notify_all()
+
+    def _type_all(self, data):
+        with self.process.stdin:
+            self.type(data)
+
+    @property
+    def output(self):
+        return self.stdout.decode(errors="replace").replace("\r\n", "\n")
+
+    @property
+    def log(self):
+        return self.stderr.decode(errors="replace")
+
+    @property
+    def status(self):
+        return self.process.returncode
+
+    def __repr__(self):
+        return f"status {self.status}\n{self.output[-SHOWN_BYTES:]}\n{self.log[-SHOWN_BYTES:]}"
+
+    def type(self, data):
+        self.process.stdin.write(data)
+        self.process.stdin.flush()
+
+    def expect(self, pattern):
+        """Wait for a match in the output that follows the last one."""
+        search = re.compile(pattern.encode(), re.MULTILINE).search
+        with self._changed:
+            self._changed.wait_for(lambda: search(self.stdout, self._unread) or not self._open)
+            if not (match := search(self.stdout, self._unread)):
+                pytest.fail(f"the run ended without printing {pattern!r}: {self}")
+        self._unread = match.end()
+        return match
+
+    def ctl_command(self, *words):
+        return [SENKA, "ctl", "--socket", self.socket, *words]
+
+    def try_ctl(self, *words):
+        return subprocess.run(self.ctl_command(*words), capture_output=True, text=True, timeout=TIMEOUT, check=False)
+
+    def ctl(self, *words):
+        result = self.try_ctl("--json", *words)
+        assert result.returncode == 0, f"{result.stderr}{self}"
+        return json.loads(result.stdout)
+
+    def finish(self, status=0):
+        self._wait()
+        if self.status != status:
+            pytest.fail(f"expected status {status}, got {self}")
+        return self
+
+    def stop(self):
+        self.process.terminate()
+        self._wait()
+        self.process.stdin.close()
+
+    def _wait(self):
+        self.process.wait()
+        for thread in self._threads:
+            thread.join()
+
+    def reports(self, case, domain=None):
+        """What a case of guests/tests printed, with "ok" last if it passed."""
+        prefix = f"[{domain}] {case}: " if domain else f"{case}: "
+        return [line.removeprefix(prefix) for line in self.output.splitlines() if line.startswith(prefix)]
