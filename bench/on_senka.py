@@ -1,0 +1,67 @@
+"""Runs jobs on Senka, through the `senka` command as a user does."""
+
+import json
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from senka.cleanup import work_folder
+
+from .emulator import TIMEOUT_SECONDS
+from .job import BUILD, BenchError, Job
+
+SENKA = BUILD / "bin/senka"
+
+
+def write_system(folder: Path, job: Job) -> Path:
+    settings = {
+        "kernel": str(job.kernel.resolve()),
+        "initrd": job.initrd and str(job.initrd.resolve()),
+        "cmdline": job.cmdline,
+        "memory": f"{job.memory_mib}M",
+        "vcpus": job.vcpus,
+        "page_size": job.small_pages and "4K",
+    }
+    body = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items() if value)
+    path = folder / "system.toml"
+    path.write_text("".join(f'[[domain]]\nname = "d{number}"\n{body}' for number in range(job.domains)))
+    return path
+
+
+def senka(*arguments: str | Path) -> str:
+    done = subprocess.run(
+        [SENKA, *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", check=False
+    )
+    if done.returncode:
+        raise BenchError(f"`senka {arguments[0]}` ended with status {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+@dataclass(frozen=True)
+class Senka:
+    hardened: bool = True
+    apicv: bool = True
+
+    @property
+    def elf(self) -> Path:
+        return BUILD / ("senka.elf" if self.hardened else "senka-plain.elf")
+
+    def _options(self) -> list[str]:
+        return [
+            f"--hypervisor={self.elf}",
+            *([] if self.hardened else ["--allow-unhardened"]),
+            *([] if self.apicv else ["--without=apicv"]),
+        ]
+
+    def write_image(self, job: Job, output: Path) -> None:
+        with work_folder() as folder:
+            senka("image", write_system(folder, job), "--output", output, *self._options())
+
+    def run_arguments(self, folder: Path, job: Job) -> list[str | Path]:
+        machine = ["--backend=bochs", "--no-pace", f"--cpus={job.cpus}", f"--timeout={TIMEOUT_SECONDS}"]
+        return ["run", write_system(folder, job), *machine, "--socket", folder / "socket", *self._options()]
+
+    def run(self, jobs: Sequence[Job]) -> list[str]:
+        with work_folder() as folder:
+            return [senka(*self.run_arguments(folder, job)) for job in jobs]
