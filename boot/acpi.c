@@ -10,6 +10,8 @@ enum {
 	HEADER_LENGTH = 4,
 	HEADER_SIZE = 36,
 	FADT_PM_TIMER = 76,
+	FADT_X_PM_TIMER_SPACE = 208,
+	FADT_X_PM_TIMER_ADDRESS = 212,
 	MADT_ENTRIES = 44,
 };
 
@@ -99,6 +101,20 @@ static void read_madt(struct acpi *out, struct bytes madt, uint32_t isa_irq)
 	}
 }
 
+/* The extended field wins, where it names a port. */
+static uint32_t pm_timer_port(struct bytes fadt)
+{
+	enum {
+		SYSTEM_IO = 1
+	};
+	uint64_t port =
+		field(fadt, FADT_X_PM_TIMER_SPACE, 1) == SYSTEM_IO ? field(fadt, FADT_X_PM_TIMER_ADDRESS, 8) : 0;
+
+	if (!port)
+		port = field(fadt, FADT_PM_TIMER, 4);
+	return port <= UINT16_MAX ? (uint32_t)port : 0;
+}
+
 void acpi_read(struct acpi *out, const void *rsdp, uint32_t isa_irq, uintptr_t memory, uint64_t limit)
 {
 	struct bytes pointer = {rsdp, HEADER_SIZE};
@@ -117,6 +133,6 @@ void acpi_read(struct acpi *out, const void *rsdp, uint32_t isa_irq, uintptr_t m
 		if (table.size && bytes_equal(table.start, "APIC", 4))
 			read_madt(out, table, isa_irq);
 		if (table.size && bytes_equal(table.start, "FACP", 4))
-			out->pm_timer_port = (uint32_t)field(table, FADT_PM_TIMER, 4);
+			out->pm_timer_port = pm_timer_port(table);
 	}
 }

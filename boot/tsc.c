@@ -28,34 +28,57 @@ static uint16_t read_clock(uint32_t pm_timer_port)
 	return (uint16_t)-(inb(PIT_CHANNEL_2) << 8 | low);
 }
 
-/* Returns the TSC when the clock is `span` or more past `*clock`, and updates that; 0 if the clock stands still. */
-static uint64_t await_clock(uint32_t pm_timer_port, uint16_t *clock, uint16_t span)
+struct stopwatch {
+	uint32_t pm_timer_port;
+	uint16_t clock;
+	uint64_t tsc;
+	uint64_t longest_poll; /* bounds the error of a measurement, in TSC ticks */
+};
+
+/* Polls until the clock is `span` or more past its last reading. Fails if it stands still. */
+static bool await_clock(struct stopwatch *watch, uint16_t span)
 {
 	const uint64_t patience = 1000000000; /* TSC ticks: over 0.1 s on any CPU */
 
-	for (uint64_t start = rdtsc(), now = start; now - start < patience;) {
-		uint16_t reading = read_clock(pm_timer_port);
+	for (uint64_t start = watch->tsc; watch->tsc - start < patience;) {
+		uint16_t reading = read_clock(watch->pm_timer_port);
+		uint64_t now = rdtsc();
 
-		now = rdtsc();
-		if ((uint16_t)(reading - *clock) >= span) {
-			*clock = reading;
-			return now;
+		watch->longest_poll = max(watch->longest_poll, now - watch->tsc);
+		watch->tsc = now;
+		if ((uint16_t)(reading - watch->clock) >= span) {
+			watch->clock = reading;
+			return true;
 		}
 	}
-	return 0;
+	return false;
 }
 
+/* An SMI, or a hypervisor below Senka, can stall any poll, so the attempt with the shortest stall counts. */
 static uint64_t measure(uint32_t pm_timer_port, uint64_t clock_hz)
 {
 	enum {
-		SPANS_PER_SECOND = 100
+		ATTEMPTS = 8,
+		SPANS_PER_SECOND = 100,
+		PRECISION = 2000
 	};
-	uint16_t clock = read_clock(pm_timer_port);
-	uint64_t start = await_clock(pm_timer_port, &clock, 1);
-	uint16_t first = clock;
-	uint64_t end = start ? await_clock(pm_timer_port, &clock, (uint16_t)(clock_hz / SPANS_PER_SECOND)) : 0;
+	uint64_t best_hz = 0, best_poll = UINT64_MAX;
 
-	return end ? (end - start) * clock_hz / (uint16_t)(clock - first) : 0;
+	for (int i = 0; i < ATTEMPTS && best_poll > best_hz / SPANS_PER_SECOND / PRECISION; i++) {
+		struct stopwatch watch = {.pm_timer_port = pm_timer_port, .tsc = rdtsc()};
+
+		watch.clock = read_clock(pm_timer_port);
+		if (!await_clock(&watch, 1))
+			break;
+
+		struct stopwatch start = watch;
+
+		if (await_clock(&watch, (uint16_t)(clock_hz / SPANS_PER_SECOND)) && watch.longest_poll < best_poll) {
+			best_poll = watch.longest_poll;
+			best_hz = (watch.tsc - start.tsc) * clock_hz / (uint16_t)(watch.clock - start.clock);
+		}
+	}
+	return best_hz;
 }
 
 static void start_pit(void)

@@ -11,7 +11,6 @@
 static THREAD_PRIVATE struct {
 	struct instruction instruction;
 	gpa_t address;
-	uint32_t icr_high;
 } access;
 
 static bool is_in_xapic_page(void)
@@ -45,8 +44,8 @@ static enum sva_exit_reason write_xapic(uint32_t offset, uint32_t value)
 		return RESUME_GUEST;
 	}
 	if (index == APIC_ICR_HIGH)
-		access.icr_high = value;
-	ipi_note_write(index == APIC_ICR, (uint64_t)(access.icr_high >> 24) << 32 | value);
+		virtual_apic[APIC_ICR_HIGH].value = value;
+	ipi_note_write(index == APIC_ICR, (uint64_t)(virtual_apic[APIC_ICR_HIGH].value >> 24) << 32 | value);
 	sva_exit.address = index;
 	sva_exit.value = value;
 	vcpu.awaited = AWAITS_XAPIC_WRITE;

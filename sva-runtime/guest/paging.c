@@ -1,7 +1,14 @@
 #include "guest/paging.h"
 
 #include "guest/vcpu.h"
+#include "host/host.h"
 #include "memory/ram.h"
+
+enum {
+	PAGE_SHIFT = 12,
+	FOUR_MEGABYTE_SHIFT = 22,
+	ROOT_SHIFT = 39
+};
 
 static bool permits(uint64_t rights, enum paging_access access)
 {
@@ -24,25 +31,34 @@ struct walk {
 static bool begin_walk(uint64_t linear, struct walk *walk)
 {
 	if (vmread(GUEST_EFER) & EFER_LMA) {
-		*walk = (struct walk){vmread(GUEST_CR3), 39, 9, true};
+		*walk = (struct walk){vmread(GUEST_CR3), ROOT_SHIFT, 9, true};
 		return true;
 	}
 
 	uint64_t cr4 = vmread(GUEST_CR4);
 
 	if (!(cr4 & CR4_PAE)) {
-		*walk = (struct walk){(uint32_t)vmread(GUEST_CR3), 22, 10, cr4 & CR4_PSE};
+		*walk = (struct walk){(uint32_t)vmread(GUEST_CR3), FOUR_MEGABYTE_SHIFT, 10, cr4 & CR4_PSE};
 		return true;
 	}
 	*walk = (struct walk){vmread(GUEST_PDPTE_0 + 2 * (linear >> 30 & 3)), 21, 9, true};
 	return walk->table & PTE_PRESENT;
 }
 
+static uint64_t reserved_bits(uint32_t shift, bool is_leaf)
+{
+	uint64_t reserved =
+		(host.beyond_physical_width & PTE_ADDRESS) | (vmread(GUEST_EFER) & EFER_NXE ? 0 : PTE_NO_EXECUTE);
+
+	if (shift == ROOT_SHIFT)
+		return reserved | PTE_LARGE;
+	if (!is_leaf)
+		return reserved;
+	return reserved | (shift == FOUR_MEGABYTE_SHIFT ? BIT(21) : (BIT(shift) - 1) & -BIT(PAGE_SHIFT + 1));
+}
+
 enum paging_outcome paging_translate(uint64_t linear, enum paging_access access, gpa_t *address)
 {
-	enum {
-		PAGE_SHIFT = 12
-	};
 	uint64_t rights = PTE_USER | PTE_WRITABLE;
 	struct walk walk;
 
@@ -68,6 +84,8 @@ enum paging_outcome paging_translate(uint64_t linear, enum paging_access access,
 
 		if (!(entry & PTE_PRESENT))
 			return PAGING_NOT_PRESENT;
+		if (access != PAGING_PEEK && entry & reserved_bits(shift, is_leaf))
+			return PAGING_RESERVED;
 		rights &= entry;
 		if (access != PAGING_PEEK) {
 			if (is_leaf && !permits(rights, access))
@@ -79,6 +97,8 @@ enum paging_outcome paging_translate(uint64_t linear, enum paging_access access,
 			atomic_compare_exchange_strong((_Atomic uint32_t *)slot, &low, low | PTE_ACCESSED | flags);
 		}
 		if (is_leaf) {
+			if (shift == FOUR_MEGABYTE_SHIFT)
+				entry |= (entry >> 13 & UINT8_MAX) << 32; /* PSE-36 */
 			address->raw = (entry & PTE_ADDRESS & -BIT(shift)) | (linear & (BIT(shift) - 1));
 			return PAGING_MAPPED;
 		}

@@ -13,6 +13,7 @@ enum paging_outcome {
 	PAGING_MAPPED,
 	PAGING_NOT_PRESENT,
 	PAGING_FORBIDDEN,
+	PAGING_RESERVED,
 	PAGING_TABLE_ABSENT, /* no RAM is present at the entry that `address` then gives */
 };
 

@@ -41,14 +41,21 @@ static enum sva_exit_reason retry_with_ram(gpa_t address)
 	return SVA_EXIT_RAM_FAULT;
 }
 
-static bool locate_byte(uint64_t linear, bool writes, gpa_t *address, enum sva_exit_reason *instead)
+static uint32_t page_fault_code(enum paging_outcome outcome, bool writes)
 {
 	enum {
-		FAULT_PRESENT = 1,
-		FAULT_WRITE = 2,
-		FAULT_USER = 4
+		PRESENT = 1,
+		WRITE = 2,
+		USER = 4,
+		RESERVED = 8
 	};
 
+	return (outcome == PAGING_NOT_PRESENT ? 0 : PRESENT) | (writes ? WRITE : 0) |
+	       (vcpu_privilege() == 3 ? USER : 0) | (outcome == PAGING_RESERVED ? RESERVED : 0);
+}
+
+static bool locate_byte(uint64_t linear, bool writes, gpa_t *address, enum sva_exit_reason *instead)
+{
 	if (!vcpu_in_64_bit_mode())
 		linear = (uint32_t)linear;
 	if (linear != sign_extend(linear, 6)) {
@@ -63,9 +70,7 @@ static bool locate_byte(uint64_t linear, bool writes, gpa_t *address, enum sva_e
 	if (outcome == PAGING_MAPPED || outcome == PAGING_TABLE_ABSENT)
 		*instead = retry_with_ram(*address);
 	else
-		*instead = instruction_page_fault(linear, (outcome == PAGING_FORBIDDEN ? FAULT_PRESENT : 0) |
-								  (writes ? FAULT_WRITE : 0) |
-								  (vcpu_privilege() == 3 ? FAULT_USER : 0));
+		*instead = instruction_page_fault(linear, page_fault_code(outcome, writes));
 	return false;
 }
 

@@ -62,6 +62,7 @@ enum : uint64_t {
 
 	EFER_LME = 1 << 8,
 	EFER_LMA = 1 << 10,
+	EFER_NXE = 1 << 11,
 
 	RFLAGS_CF = 1 << 0,
 	RFLAGS_FIXED = 1 << 1,
