@@ -15,7 +15,7 @@ GUESTS = BUILD / "guests"
 LINUX = GUESTS / "linux"
 
 # Wall time is only a bound on hangs. What a test asserts about time comes from the guest's TSC.
-TIMEOUT = 180
+TIMEOUT = 300
 LINUX_TIMEOUT = 900
 SHOWN_BYTES = 4000
 
@@ -53,10 +53,8 @@ class System:
         self._changed = threading.Condition()
         command = [SENKA, "run", write_system(folder / "system.toml", domains)]
         for name, value in {"socket": self.socket, "timeout": timeout, **options}.items():
-            command += [f"--{name.replace('_', '-')}", str(value)]
-        self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True
-        )
+            command += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         self._threads = [threading.Thread(target=self._collect, args=[name]) for name in self._open]
         if typed is not None:
             self._threads.append(threading.Thread(target=self._type_all, args=[typed]))

@@ -17,11 +17,12 @@ from senka.machine.bochs_config import TSC_HZ
 
 long = pytest.mark.long
 
+LOG = "dmesg | grep -v dmesg"  # without its copies of the command line
 # The console is slow, so the guest picks the lines of its log itself. The version shows that the picking works.
 TROUBLE = "Linux version|WARNING|unchecked MSR|Call Trace|BUG:|Firmware Bug|ACPI (BIOS )?(Error|Warning)|unstable| stall"
-REPORT_HEALTH = f"dmesg | grep -E '{TROUBLE}' | sed 's/^/log=/'; echo tainted=$(cat /proc/sys/kernel/tainted)"
+REPORT_HEALTH = f"{LOG} | grep -E '{TROUBLE}' | sed 's/^/log=/'; echo tainted=$(cat /proc/sys/kernel/tainted)"
 REPORT_TIME = (
-    "echo date=$(date +%s); dmesg | sed -n 's/.*Detected \\(.*\\) MHz processor/mhz=\\1/p';"
+    f"echo date=$(date +%s); {LOG} | sed -n 's/.*Detected \\(.*\\) MHz processor/mhz=\\1/p';"
     "read before rest < /proc/uptime; sleep 2; read after rest < /proc/uptime; echo slept=$before $after"
 )
 HOTPLUG = (
