@@ -12,6 +12,8 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 /* Keeps rare work, and the registers that it needs, off the exit path. */
 #define OUT_OF_LINE __attribute__((noinline))
+/* For a function that shrinks a lot once its arguments are known. */
+#define SPECIALISED __attribute__((always_inline))
 
 #define PAGE_SIZE ((uint64_t)SVA_PAGE_SIZE)
 #define UNIT_SIZE ((uint64_t)SVA_UNIT_SIZE)

@@ -4,7 +4,11 @@
 #include "guest/vcpu.h"
 #include "memory/ram.h"
 
-static const uint8_t *map_code(uint64_t linear)
+enum {
+	WANTED = LONGEST_INSTRUCTION + 1
+};
+
+static OUT_OF_LINE const uint8_t *map_code(uint64_t linear)
 {
 	gpa_t address;
 
@@ -18,30 +22,34 @@ static enum code_size code_size(void)
 	return vmread(GUEST_CS_ACCESS) & ACCESS_32_BIT ? CODE_32 : CODE_16;
 }
 
+/* The next page may be unmapped, if the instruction ends before it. Returns how many bytes there are. */
+static OUT_OF_LINE uint64_t copy_across_pages(uint8_t *bytes, const uint8_t *start, uint64_t size, uint64_t next_page)
+{
+	copy_bytes(bytes, start, size);
+
+	const uint8_t *rest = map_code(next_page);
+
+	if (!rest)
+		return size;
+	copy_bytes(bytes + size, rest, WANTED - size);
+	return WANTED;
+}
+
 enum fetch_outcome fetch_instruction(struct instruction *instruction)
 {
-	enum {
-		WANTED = LONGEST_INSTRUCTION + 1
-	};
 	enum code_size code = code_size();
-	uint64_t linear = vmread(GUEST_RIP), mask = code == CODE_64 ? UINT64_MAX : UINT32_MAX;
-	uint8_t bytes[DECODE_BUFFER] = {};
-	uint64_t fetched = 0;
+	uint64_t rip = vmread(GUEST_RIP), linear = code == CODE_64 ? rip : (uint32_t)(rip + vmread(GUEST_CS_BASE));
+	uint64_t in_page = PAGE_SIZE - linear % PAGE_SIZE, fetched = WANTED;
+	const uint8_t *start = map_code(linear);
+	uint8_t bytes[DECODE_BUFFER] = {}; /* a copy, since another vCPU may be changing the code */
 
-	if (code != CODE_64)
-		linear += vmread(GUEST_CS_BASE);
-	/* The next page may be unmapped, if the instruction ends before it. */
-	while (fetched < WANTED) {
-		uint64_t at = (linear + fetched) & mask, size = min(WANTED - fetched, PAGE_SIZE - at % PAGE_SIZE);
-		const uint8_t *piece = map_code(at);
-
-		if (!piece)
-			break;
-		copy_bytes(bytes + fetched, piece, size);
-		fetched += size;
-	}
-	if (!fetched)
+	if (!start)
 		return FETCH_UNMAPPED;
+	if (unlikely(in_page < WANTED))
+		fetched = copy_across_pages(bytes, start, in_page,
+					    (linear + in_page) & size_mask(code == CODE_64 ? 8 : 4));
+	else
+		__builtin_memcpy(bytes, start, WANTED);
 	if (!decode(bytes, code, instruction))
 		return FETCH_UNSUPPORTED;
 	return instruction->length <= fetched ? FETCH_DECODED : FETCH_UNMAPPED;

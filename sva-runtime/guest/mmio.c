@@ -78,15 +78,10 @@ static void set_register(const struct instruction *instruction, uint64_t value)
 		vcpu_set_register(instruction->reg, instruction->register_size, value);
 }
 
-OUT_OF_LINE enum sva_exit_reason mmio_complete_read(uint64_t value)
+static OUT_OF_LINE enum sva_exit_reason compute_with(uint64_t value)
 {
 	const struct instruction *instruction = &access.instruction;
 	uint64_t other = other_operand(instruction), flags = vmread(GUEST_RFLAGS);
-
-	/* A narrow read of an xAPIC register gets its part of it. */
-	if (is_in_xapic_page())
-		value = access.address.raw % 16 < 4 ? (uint32_t)value >> 8 * (access.address.raw % 16) : 0;
-
 	bool to_register = instruction->to_register;
 	uint64_t result = arithmetic(instruction->operation, instruction->size, to_register ? other : value,
 				     to_register ? value : other, &flags);
@@ -97,6 +92,17 @@ OUT_OF_LINE enum sva_exit_reason mmio_complete_read(uint64_t value)
 	if (to_register || instruction->operation == OP_XCHG)
 		set_register(instruction, to_register ? result : value);
 	return to_register ? RESUME_GUEST : write(result);
+}
+
+OUT_OF_LINE enum sva_exit_reason mmio_complete_read(uint64_t value)
+{
+	/* A narrow read of an xAPIC register gets its part of it. */
+	if (is_in_xapic_page())
+		value = access.address.raw % 16 < 4 ? (uint32_t)value >> 8 * (access.address.raw % 16) : 0;
+	if (access.instruction.operation != OP_MOV)
+		return compute_with(value);
+	set_register(&access.instruction, value & size_mask(access.instruction.size));
+	return RESUME_GUEST;
 }
 
 static enum sva_exit_reason read(void)

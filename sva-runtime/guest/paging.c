@@ -28,23 +28,6 @@ struct walk {
 	bool large_pages;
 };
 
-static bool begin_walk(uint64_t linear, struct walk *walk)
-{
-	if (vmread(GUEST_EFER) & EFER_LMA) {
-		*walk = (struct walk){vmread(GUEST_CR3), ROOT_SHIFT, 9, true};
-		return true;
-	}
-
-	uint64_t cr4 = vmread(GUEST_CR4);
-
-	if (!(cr4 & CR4_PAE)) {
-		*walk = (struct walk){(uint32_t)vmread(GUEST_CR3), FOUR_MEGABYTE_SHIFT, 10, cr4 & CR4_PSE};
-		return true;
-	}
-	*walk = (struct walk){vmread(GUEST_PDPTE_0 + 2 * (linear >> 30 & 3)), 21, 9, true};
-	return walk->table & PTE_PRESENT;
-}
-
 static uint64_t reserved_bits(uint32_t shift, bool is_leaf)
 {
 	uint64_t reserved =
@@ -57,18 +40,13 @@ static uint64_t reserved_bits(uint32_t shift, bool is_leaf)
 	return reserved | (shift == FOUR_MEGABYTE_SHIFT ? BIT(21) : (BIT(shift) - 1) & -BIT(PAGE_SHIFT + 1));
 }
 
-enum paging_outcome paging_translate(uint64_t linear, enum paging_access access, gpa_t *address)
+static SPECIALISED enum paging_outcome follow(struct walk walk, uint64_t linear, enum paging_access access,
+					      gpa_t *address)
 {
 	uint64_t rights = PTE_USER | PTE_WRITABLE;
-	struct walk walk;
 
-	address->raw = linear;
-	if (!(vmread(GUEST_CR0) & CR0_PG))
-		return PAGING_MAPPED;
-	if (!begin_walk(linear, &walk))
-		return PAGING_NOT_PRESENT;
-
-	for (uint32_t shift = walk.shift;; shift -= walk.index_bits) {
+#pragma clang loop unroll(full)
+	for (uint32_t shift = walk.shift; shift >= PAGE_SHIFT; shift -= walk.index_bits) {
 		uint64_t entry_size = PAGE_SIZE >> walk.index_bits;
 
 		address->raw = (walk.table & PTE_ADDRESS) + (linear >> shift) * entry_size % PAGE_SIZE;
@@ -100,8 +78,27 @@ enum paging_outcome paging_translate(uint64_t linear, enum paging_access access,
 			if (shift == FOUR_MEGABYTE_SHIFT)
 				entry |= (entry >> 13 & UINT8_MAX) << 32; /* PSE-36 */
 			address->raw = (entry & PTE_ADDRESS & -BIT(shift)) | (linear & (BIT(shift) - 1));
-			return PAGING_MAPPED;
+			break;
 		}
 		walk.table = entry;
 	}
+	return PAGING_MAPPED;
+}
+
+SPECIALISED enum paging_outcome paging_translate(uint64_t linear, enum paging_access access, gpa_t *address)
+{
+	if (vmread(GUEST_EFER) & EFER_LMA)
+		return follow((struct walk){vmread(GUEST_CR3), ROOT_SHIFT, 9, true}, linear, access, address);
+
+	address->raw = linear;
+	if (!(vmread(GUEST_CR0) & CR0_PG))
+		return PAGING_MAPPED;
+
+	uint64_t cr4 = vmread(GUEST_CR4), pointer = vmread(GUEST_PDPTE_0 + 2 * (linear >> 30 & 3));
+
+	if (!(cr4 & CR4_PAE))
+		return follow((struct walk){(uint32_t)vmread(GUEST_CR3), FOUR_MEGABYTE_SHIFT, 10, cr4 & CR4_PSE},
+			      linear, access, address);
+	return pointer & PTE_PRESENT ? follow((struct walk){pointer, 21, 9, true}, linear, access, address)
+				     : PAGING_NOT_PRESENT;
 }

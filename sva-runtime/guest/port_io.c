@@ -54,7 +54,7 @@ static uint32_t page_fault_code(enum paging_outcome outcome, bool writes)
 	       (vcpu_privilege() == 3 ? USER : 0) | (outcome == PAGING_RESERVED ? RESERVED : 0);
 }
 
-static bool locate_byte(uint64_t linear, bool writes, gpa_t *address, enum sva_exit_reason *instead)
+static OUT_OF_LINE bool locate_byte(uint64_t linear, bool writes, gpa_t *address, enum sva_exit_reason *instead)
 {
 	if (!vcpu_in_64_bit_mode())
 		linear = (uint32_t)linear;

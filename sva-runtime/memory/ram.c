@@ -152,7 +152,7 @@ enum sva_status ram_reclaim(uint32_t unit)
 	return unlock_with(SVA_OK);
 }
 
-uint8_t *ram_map(gpa_t address, enum frame_access access)
+SPECIALISED uint8_t *ram_map(gpa_t address, enum frame_access access)
 {
 	if (!domain_has_ram_at(self.domain, address))
 		return NULL;
