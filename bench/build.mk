@@ -1,13 +1,48 @@
 # The benchmarks and the profiler (docs/performance.md).
 
-BENCH := SENKA_BUILD='$(abspath $(B))' $(PYTHON) -m bench
-BENCH_INPUTS := $(B)/bin/senka $(BENCH_GUEST) $(B)/senka.elf $(B)/senka-plain.elf
+BENCH := JOBS=$(JOBS) SENKA_BUILD='$(abspath $(B))' $(PYTHON) -m bench
+BENCH_BASICS := $(B)/bin/senka $(BENCH_GUEST)
+BENCH_BUILDS := $(B)/senka.elf $(B)/senka-plain.elf
+BENCH_IMAGES := $(B)/bench/bare-metal.iso $(B)/bench/on-senka.iso
+BENCH_LINUX := $(B)/bench/initrd.img $(LINUX_OUT)/vmlinuz
+WORKLOADS_FLAGS := -std=gnu23 -O2 -Wall -Wextra -Werror
 
-.PHONY: profile bench-senka
+TEST_INPUTS += $(BENCH_IMAGES)
+LONG_TEST_INPUTS += $(BENCH_LINUX)
+LINT_TARGETS += lint-workloads
 
-profile: $(B)/bin/senka $(BENCH_GUEST) $(HYPERVISOR) ## Trace one operation: ROW=hypercall [HARDEN=0] [APICV=0] [LIST=1]
+.PHONY: bench bench-docs bench-senka bench-images profile lint-workloads
+
+bench: ## Run the benchmarks, beside Xen and KVM [ONLY=micro,linux]
+bench: $(BENCH_BASICS) $(BENCH_BUILDS) $(BENCH_IMAGES) $(BENCH_LINUX) $(LINUX_OUT)/vmlinuz-generic $(GUEST_OUT)/tests.elf
+	@$(BENCH) run '$(or $(ONLY),all)'
+
+bench-docs: bench ## The same, then refresh the tables and the chart in docs/
+	@$(BENCH) publish
+
+bench-senka: $(BENCH_BASICS) $(BENCH_BUILDS) ## Run the microbenchmarks on Senka alone [ROW=cpuid,timer]
+	@$(BENCH) senka '$(or $(ROW),all)'
+
+profile: $(BENCH_BASICS) $(HYPERVISOR) ## Trace one operation [ROW=hypercall] [HARDEN=0] [APICV=0] [LIST=1]
 	@$(BENCH) profile '$(or $(ROW),hypercall)' $(if $(filter 0,$(HARDEN)),--plain) \
 		$(if $(filter 0,$(APICV)),--without-apicv) $(if $(filter 1,$(LIST)),--list)
 
-bench-senka: $(BENCH_INPUTS) ## Run the microbenchmarks on Senka alone, against their targets [ROW=cpuid,timer]
-	@$(BENCH) senka '$(or $(ROW),all)'
+bench-images: $(BENCH_IMAGES) ## Write bootable images of the microbenchmarks, for a real machine
+
+$(B)/bench/bare-metal.iso: $(BENCH_BASICS)
+	@mkdir -p $(@D)
+	@$(BENCH) image $@
+
+$(B)/bench/on-senka.iso: $(BENCH_BASICS) $(B)/senka.elf
+	@mkdir -p $(@D)
+	@$(BENCH) image --on-senka $@
+
+$(B)/bench/workloads: bench/linux/workloads.c | $(SETUP)
+	@mkdir -p $(@D)
+	@$(LAB) clang $(WORKLOADS_FLAGS) -static -s -fuse-ld=lld $< -o $@
+
+$(B)/bench/initrd.img: $(B)/bench/workloads bench/linux/initrd.py tools/initramfs.py
+	@$(PYTHON) -m bench.linux.initrd $@ $<
+
+lint-workloads: | $(SETUP)
+	$(LAB) clang-tidy --quiet bench/linux/workloads.c -- $(WORKLOADS_FLAGS)

@@ -1,14 +1,19 @@
 """What is run, in terms that every hypervisor has."""
 
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from senka.errors import SenkaError
 
 BUILD = Path(os.environ.get("SENKA_BUILD") or Path(__file__).resolve().parents[1] / "build")
 BENCH_GUEST = BUILD / "guests/bench.elf"
 LINUX_KERNEL = BUILD / "guests/linux/vmlinuz"
+# What the two guests print when they have run to their ends.
+FINISHED = re.compile("bench-machine |workload-clock ")
 
 
 class BenchError(SenkaError):
@@ -27,3 +32,8 @@ class Job:
     vcpus: int = 1
     domains: int = 1
     small_pages: bool = False
+
+
+class Platform(Protocol):
+    def run(self, jobs: Sequence[Job]) -> list[str]:
+        """Return what each job's domains printed."""

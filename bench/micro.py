@@ -1,19 +1,13 @@
 """Runs the microbenchmark guest, and reads what it prints."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from statistics import median_low
-from typing import Protocol
 
-from .job import BenchError, Job
+from .job import BenchError, Job, Platform
 from .rows import Row, jobs_for
 
 Figures = dict[str, int]
-
-
-class Platform(Protocol):
-    def run(self, jobs: Sequence[Job]) -> list[str]:
-        """Return what each job's domains printed."""
 
 
 def read_rows(output: str, job: Job, rows: Iterable[Row]) -> Figures:

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from senka.cleanup import work_folder
+from senka.machine import Firmware, Machine
+from senka.machine_choice import choose_machine
+from senka.system import read_system
 
 from .emulator import TIMEOUT_SECONDS
 from .job import BUILD, BenchError, Job
@@ -27,6 +30,12 @@ def write_system(folder: Path, job: Job) -> Path:
     path = folder / "system.toml"
     path.write_text("".join(f'[[domain]]\nname = "d{number}"\n{body}' for number in range(job.domains)))
     return path
+
+
+def machine_for(job: Job) -> Machine:
+    """The machine that `senka run` chooses."""
+    with work_folder() as folder:
+        return choose_machine(read_system(write_system(folder, job)), job.cpus, None, Firmware.BIOS, None, False, None)
 
 
 def senka(*arguments: str | Path) -> str:

@@ -13,13 +13,10 @@ from elftools.elf.elffile import ELFFile
 from iced_x86 import Decoder, Instruction, Mnemonic
 
 from senka.cleanup import work_folder
-from senka.machine import Firmware
-from senka.machine_choice import choose_machine
-from senka.system import read_system
 
 from . import emulator
 from .job import BenchError, Job
-from .on_senka import Senka, write_system
+from .on_senka import Senka, machine_for
 from .rows import Row
 
 # The guest's warm-up. Two domains need longer until both are in their timing loops.
@@ -68,10 +65,8 @@ def function_code(elf: Path, name: str) -> tuple[int, bytes]:
 def debug(build: Senka, job: Job, script: Sequence[str]) -> emulator.Output:
     """Boot the job on Senka under a script of debugger commands."""
     with work_folder() as folder:
-        system = read_system(write_system(folder, job))
-        machine = choose_machine(system, job.cpus, None, Firmware.BIOS, None, False, None)
         build.write_image(job, folder / "boot.iso")
-        return emulator.run(folder / "boot.iso", machine, until=SENKA_HAS_ENDED, debugger_script=script)
+        return emulator.run(folder / "boot.iso", machine_for(job), until=SENKA_HAS_ENDED, debugger_script=script)
 
 
 def _script(build: Senka, job: Job, row_count: int) -> Iterator[str]:

@@ -1,0 +1,119 @@
+"""The results as Markdown tables, for the terminal and for the manual."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from senka.sizes import MIB
+
+from . import goals
+from .job import BenchError
+from .linux import WORKLOADS
+from .micro import Figures
+from .rows import ROWS
+from .suite import NATIVE, SENKA, Results
+
+_MARKED_TABLE = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.2f}".removesuffix(".00")
+    return f"{value:,}" if isinstance(value, int) else "" if value is None else str(value)
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[object]], *, numbers: bool = True) -> str:
+    """With `numbers`, all columns but the first are aligned to the right. Without, the text is not padded."""
+    lines = [list(map(_cell, row)) for row in (header, *rows)]
+    if numbers:
+        widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
+        lines = [[first.ljust(widths[0]), *map(str.rjust, others, widths[1:])] for first, *others in lines]
+        lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
+    else:
+        lines.insert(1, ["---"] * len(header))
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def operations(platforms: dict[str, Figures], *, targets: bool = False) -> str:
+    names = list(filter(platforms[SENKA].__contains__, ROWS))
+    columns: dict[str, list[object]] = {"operation": [ROWS[name].title for name in names]}
+    if targets:
+        columns["target"] = [ROWS[name].target for name in names]
+    columns |= {platform: list(map(figures.get, names)) for platform, figures in platforms.items()}
+    if any(peers := [goals.better_peer(platforms, name) for name in names]):
+        columns["better peer ÷ Senka"] = [
+            peer and f"{peer / platforms[SENKA][name]:.1f}" for name, peer in zip(names, peers, strict=True)
+        ]
+    return markdown(list(columns), zip(*columns.values(), strict=True))
+
+
+def _counts(counts: dict[str, Figures]) -> str:
+    rows = ([row.title, *counts[name].values()] for name, row in ROWS.items() if name in counts)
+    return markdown(["operation", *counts["hypercall"]], rows)
+
+
+def _linux(linux: Results) -> str:
+    hypervisors = [name for name in linux if name != NATIVE]
+    rows = [
+        [title, linux[NATIVE]["ticks"][name]]
+        + [f"{goals.overhead_percent(linux, hypervisor, name):+.2f}%" for hypervisor in hypervisors]
+        for name, title in WORKLOADS.items()
+    ]
+    clocks = markdown(["on", "Linux's clock source, timer"], ([n, r["clock"]] for n, r in linux.items()), numbers=False)
+    return markdown(["workload", "native, ticks", *hypervisors], rows) + "\n" + clocks
+
+
+def _start_up(start_up: Figures) -> str:
+    return markdown(["kernel and initrd", "ticks"], [[f"{start_up['image_bytes'] / 1e6:.0f} MB", start_up["ticks"]]])
+
+
+def _commands(commands: list[dict[str, float]]) -> str:
+    rows = (
+        [f"{run['kernel_bytes'] / 1e6:.0f} MB", f"{run['check']:.2f} s", f"{run['image']:.2f} s"] for run in commands
+    )
+    return markdown(["kernel", "`senka check`", "`senka image`"], rows)
+
+
+def _memory(systems: dict[str, Figures]) -> str:
+    rows = (
+        [name, *(size / MIB for size in (system["ram"], system["own_bytes"], goals.memory_budget(system)))]
+        for name, system in systems.items()
+    )
+    return markdown(["system", "machine's RAM, MiB", "Senka's own, MiB", "budget, MiB"], rows)
+
+
+def _scaling(scaling: dict[str, Figures]) -> str:
+    names = next(iter(scaling.values()))
+    rows = ([ROWS[name].title, *(figures[name] for figures in scaling.values())] for name in names)
+    return markdown(["operation", *(f"{count} domains" for count in scaling)], rows)
+
+
+def _verdict(misses: list[goals.Check] | None) -> str:
+    if misses is None:
+        return "not measured"
+    details = "; ".join(f"{miss.subject}: {_cell(miss.value)} against {_cell(miss.limit)}" for miss in misses)
+    return f"**no**: {details}" if misses else "yes"
+
+
+_FOR_PART: dict[str, Callable[..., str]] = {
+    "micro": lambda platforms: operations(platforms, targets=True),
+    "no-apicv": operations,
+    "counts": _counts,
+    "linux": _linux,
+    "start-up": _start_up,
+    "commands": _commands,
+    "memory": _memory,
+    "scaling": _scaling,
+}
+
+
+def all_tables(results: Results) -> dict[str, str]:
+    tables = {part: table(results[part]) for part, table in _FOR_PART.items() if part in results}
+    verdicts = ([goal.text, _verdict(goal.misses(results))] for goal in goals.GOALS)
+    return tables | {"goals": markdown(["goal", "holds"], verdicts, numbers=False)}
+
+
+def fill_in(page: str, tables: dict[str, str]) -> str:
+    """Replace what stands between each `<!-- table NAME -->` and the next `<!-- end -->`."""
+    if missing := [marked[2] for marked in _MARKED_TABLE.finditer(page) if marked[2] not in tables]:
+        raise BenchError(f"there are no results for {', '.join(missing)}; run `make bench ONLY={','.join(missing)}`")
+    return _MARKED_TABLE.sub(lambda marked: f"{marked[1]}\n{tables[marked[2]]}\n{marked[3]}", page)
