@@ -16,7 +16,7 @@ CHORD = 0x1D  # Ctrl-]
 MAX_BACKLOG = 64 * KIB
 
 # Only if the modes are still ours: an interactive shell sets its own as soon as we are gone.
-_RESTORE_MODES = '[ "$(stty -g <&3)" = "$2" ] && stty "$1" <&3'
+_RESTORE_MODES = 'exec 3<&1; [ "$(stty -g <&3)" = "$2" ] && stty "$1" <&3'
 
 
 def _in_background() -> bool:
@@ -42,7 +42,7 @@ def _raw_terminal() -> Iterator[None]:
     try:
         raw = [input_flags, output_flags, control_flags, local_flags, *speeds, characters]
         termios.tcsetattr(STDIN, termios.TCSANOW, raw)
-        with if_killed(f"exec 3<&1; {_RESTORE_MODES}", saved_modes, _modes(), output=STDIN):
+        with if_killed(_RESTORE_MODES, saved_modes, _modes(), output=STDIN):
             yield
     finally:
         with suppress(termios.error):  # it may have hung up

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import BinaryIO, cast
 
 from elftools.common.exceptions import ELFError
+from elftools.construct import ConstructError
 from elftools.elf.elffile import ELFFile
 from elftools.elf.segments import NoteSegment
 
@@ -46,7 +47,7 @@ class ElfKernel:
         self._loads: list[_Load] = []
         try:
             self._parse(image)
-        except (ELFError, ValueError, OverflowError) as error:
+        except (ELFError, ConstructError, ValueError, OverflowError) as error:
             raise SettingError("kernel", f"is a damaged ELF file ({error}); build or copy it again") from None
 
     def _parse(self, image: memoryview) -> None:

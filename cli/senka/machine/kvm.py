@@ -30,7 +30,8 @@ def qemu_arguments(machine: Machine, serial_fd: int) -> list[str]:
         # Only a machine that cannot migrate is told that its TSC is invariant.
         *("-machine", "q35", "-accel", "kvm", "-cpu", "host,migratable=off"),
         *("-smp", str(machine.cpus), "-m", f"{machine.memory // MIB}M"),
-        *(("-bios", OVMF) if machine.firmware is Firmware.UEFI else ()),
+        # On UEFI, GRUB complains if there is no display.
+        *(("-bios", OVMF, "-vga", "std") if machine.firmware is Firmware.UEFI else ()),
         *("-drive", "file=machine.iso,format=raw,if=none,id=image,readonly=on"),
         *("-device", "virtio-blk-pci,drive=image,bootindex=0"),
         *("-chardev", f"socket,id=line,fd={serial_fd}", "-serial", "chardev:line"),
