@@ -106,8 +106,7 @@ static void return_unit(uint32_t unit)
 
 static void wait_a_moment(void)
 {
-	if (!sched_sleep(clock_now() + clock_from_us(RETRY_US)))
-		sched_poll();
+	sched_sleep(clock_now() + clock_from_us(RETRY_US));
 }
 
 void memory_back(uint64_t address)

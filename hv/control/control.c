@@ -185,11 +185,9 @@ static bool admit(uint32_t domain)
 
 static void wait_for_uart(bool busy)
 {
-	if (sched_sleep(busy ? clock_now() + clock_from_us(TRANSMIT_TIMEOUT_US) : NEVER))
-		return;
-	/* Woken again already: guests must not be able to keep this thread, and its priority, running. */
-	sched_poll();
-	sched_yield_cpu();
+	/* Guests that wake this thread without pause must not keep it, with its priority, running. */
+	if (!sched_sleep(busy ? clock_now() + clock_from_us(TRANSMIT_TIMEOUT_US) : NEVER))
+		sched_yield_cpu();
 }
 
 [[noreturn]] static void fail(void)

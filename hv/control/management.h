@@ -6,7 +6,7 @@
 /* Greets the host. Every domain is about to start. */
 void management_init(void);
 void management_receive(char character);
-/* Moves the current request on. True if that sent something; a line that it has begun is then not yet safe to follow.
+/* Moves the current request on. True if it sent something: maybe part of a line, so nothing else may come next.
  */
 bool management_send(void);
 /* For a domain that is down and has no output left. False if the host knows already. */

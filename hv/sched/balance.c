@@ -3,6 +3,7 @@
 
 enum {
 	LOAD_PER_WEIGHT = 1 << 16,
+	SCATTER = 40503,         /* turns small differences of time into large ones */
 	MAX_IDLE_CANDIDATES = 8, /* threads offered to idle CPUs in one go */
 	MAX_CORES_COMPARED = 4,  /* in one period */
 };
@@ -94,7 +95,7 @@ static void move(struct thread *thread, struct cpu *target, uint64_t now)
 
 	spin_lock(&target->runqueue->lock);
 	thread->cpu = target;
-	thread->arrived_at = now;
+	thread->arrived_at = target->runqueue->last_arrival = now;
 	runqueue_add(thread, now);
 	runqueue_hasten(target, now);
 	spin_unlock(&target->runqueue->lock);
@@ -145,6 +146,7 @@ static uint64_t core_load(const struct runqueue *queue)
  */
 static struct thread *best_to_push(const struct cpu *cpu, const struct cpu *target, uint64_t gap, uint64_t now)
 {
+	bool may_rotate = now >= cpu->runqueue->last_arrival + periods.rotation;
 	struct thread *best = nullptr;
 	uint64_t best_gain = 0;
 
@@ -156,7 +158,7 @@ static struct thread *best_to_push(const struct cpu *cpu, const struct cpu *targ
 
 		uint64_t gain = min(load, gap - load);
 
-		if (!gain && now - thread->arrived_at < periods.rotation)
+		if (!gain && (!may_rotate || thread->arrived_at > cpu->current->arrived_at))
 			continue;
 		if (!best || gain > best_gain || (gain == best_gain && thread->arrived_at < best->arrived_at)) {
 			best = thread;
@@ -192,7 +194,8 @@ OUT_OF_LINE void balance_push(struct cpu *cpu, uint64_t now)
 			break;
 	if (now < cpu->balance_at)
 		return;
-	cpu->balance_at = now + periods.balance;
+	/* Uneven, or it would keep step with the turns and always find the same thread running. */
+	cpu->balance_at = now + periods.balance / 2 + now * SCATTER % periods.balance;
 	for (uint32_t count = 0; count < MAX_CORES_COMPARED && count < sva_system.cpu_count; count++) {
 		cpu->balance_cursor = (cpu->balance_cursor + 1) % sva_system.cpu_count;
 

@@ -224,8 +224,10 @@ struct thread *runqueue_choose(struct cpu *cpu, enum give_way way, uint64_t now)
 
 	cpu->due = 0; /* spares this CPU a timer from runqueue_hasten() */
 	charge_owner(queue, now);
-	if (way == GIVE_WAY_TO_SLEEP)
+	if (way == GIVE_WAY_TO_SLEEP) {
+		accounts[cpu->current->domain].busy--;
 		leave(queue, &queue->shares[cpu->current->domain], now);
+	}
 	choose_owner(cpu, way, now);
 
 	struct thread *next = choose_thread(cpu, way, now);

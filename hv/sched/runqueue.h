@@ -28,6 +28,7 @@ struct runqueue {
 	uint64_t charged_at;
 	uint64_t turn_start;
 	uint64_t turn_end;
+	uint64_t last_arrival; /* of a thread from another CPU */
 	struct cpu *cpus;
 	struct share shares[SVA_MAX_DOMAINS];
 };
@@ -45,6 +46,7 @@ struct cpu {
 	struct queue sleepers;
 	uint64_t armed;     /* what the host timer is set to */
 	bool about_to_look; /* at `due`, so that lowering it needs no timer */
+	uint64_t poll_at;
 	uint64_t balance_at;
 	uint32_t balance_cursor;
 };

@@ -99,9 +99,9 @@ OUT_OF_LINE void sched_make_ready(struct thread *thread)
 	struct runqueue *queue = cpu->runqueue;
 	uint64_t now = clock_now();
 
-	accounts[thread->domain].busy++;
 	spin_lock(&queue->lock);
 	runqueue_add(thread, now);
+	accounts[thread->domain].busy++;
 	if (queue->waiting.first || cpu->current != idle_thread(cpu)) {
 		/* Whoever runs there pays for an interrupt and a switch, so the woken domain pays as much. */
 		if (queue->owner->domain != thread->domain)
@@ -172,11 +172,40 @@ static OUT_OF_LINE void reschedule(enum give_way way)
 	choose_and_switch(cpu, way, clock_now());
 }
 
+static void take_event(struct cpu *cpu, enum sva_event event, uint64_t now)
+{
+	cpu->about_to_look = true;
+	if (event == SVA_EVENT_TIMER)
+		cpu->armed = NEVER;
+	else if (event == SVA_EVENT_SERIAL)
+		sched_wake(&threads[sva_system.domains[SVA_CONTROL_DOMAIN].thread]);
+	while (cpu->sleepers.first && cpu->sleepers.first->key <= now) {
+		struct thread *sleeper = CONTAINER_OF(cpu->sleepers.first, struct thread, alarm);
+
+		queue_remove(&cpu->sleepers, &sleeper->alarm);
+		sched_wake(sleeper);
+	}
+	cpu->about_to_look = false;
+}
+
+static OUT_OF_LINE void take_pending_events(struct cpu *cpu)
+{
+	enum sva_event event;
+
+	for (int count = 0; count < MAX_EVENTS_PER_POLL && (event = sva_poll()) != SVA_EVENT_NONE; count++)
+		take_event(cpu, event, clock_now());
+	cpu->poll_at = clock_now() + periods.min_run;
+}
+
 OUT_OF_LINE bool sched_sleep(uint64_t deadline)
 {
 	struct thread *self = this_thread;
 	struct cpu *cpu = this_cpu();
 	enum thread_state awake = THREAD_AWAKE;
+
+	/* vCPUs that are woken for nothing, again and again, never enter their guest, where events would arrive. */
+	if (clock_now() >= cpu->poll_at)
+		take_pending_events(cpu);
 
 	/* Under the lock, so that a waker queues this thread only once it has left the run queue. */
 	spin_lock(&cpu->runqueue->lock);
@@ -188,10 +217,10 @@ OUT_OF_LINE bool sched_sleep(uint64_t deadline)
 			self->alarm.key = deadline;
 			queue_insert(&cpu->sleepers, &self->alarm);
 		}
-		accounts[self->domain].busy--;
 		choose_and_switch(cpu, GIVE_WAY_TO_SLEEP, clock_now());
 	} else {
 		spin_unlock(&cpu->runqueue->lock);
+		sched_handle(SVA_EVENT_NONE);
 	}
 	self->state = THREAD_AWAKE;
 	return sleeps;
@@ -225,22 +254,6 @@ enum sva_event sched_doze(void)
 	return event;
 }
 
-static void take_event(struct cpu *cpu, enum sva_event event, uint64_t now)
-{
-	cpu->about_to_look = true;
-	if (event == SVA_EVENT_TIMER)
-		cpu->armed = NEVER;
-	else if (event == SVA_EVENT_SERIAL)
-		sched_wake(&threads[sva_system.domains[SVA_CONTROL_DOMAIN].thread]);
-	while (cpu->sleepers.first && cpu->sleepers.first->key <= now) {
-		struct thread *sleeper = CONTAINER_OF(cpu->sleepers.first, struct thread, alarm);
-
-		queue_remove(&cpu->sleepers, &sleeper->alarm);
-		sched_wake(sleeper);
-	}
-	cpu->about_to_look = false;
-}
-
 void sched_handle(enum sva_event event)
 {
 	struct cpu *cpu = this_cpu();
@@ -257,13 +270,8 @@ void sched_handle(enum sva_event event)
 
 void sched_poll(void)
 {
-	for (int count = 0; count < MAX_EVENTS_PER_POLL; count++) {
-		enum sva_event event = sva_poll();
-
-		if (event == SVA_EVENT_NONE)
-			return;
-		sched_handle(event);
-	}
+	take_pending_events(this_cpu());
+	sched_handle(SVA_EVENT_NONE);
 }
 
 void sched_yield_cpu(void)

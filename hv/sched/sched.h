@@ -47,7 +47,7 @@ void sched_init(void);
  * the kick of a sched_alert(). So afterwards the caller looks at all that it waits for.
  */
 
-/* Until woken or until `deadline`. False if a wake-up had come already, so that nothing else ran. */
+/* Until woken or until `deadline`. False if a wake-up had come already. */
 bool sched_sleep(uint64_t deadline);
 /* For a halted vCPU: waits for the host's next event without leaving the thread. NONE if others want the CPU. */
 enum sva_event sched_doze(void);
