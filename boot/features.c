@@ -127,6 +127,16 @@ static void probe_flaws(void)
 	host.flush_cmd = leaf_7[EDX] & CPUID_7_EDX_L1D_FLUSH;
 	host.l1tf = !(known & (RDCL_NO | SKIP_L1DFL_VMENTRY));
 	host.itlb_multihit = !(known & PSCHANGE_MC_NO);
+
+	enum sva_defence_state flush = host.flush_cmd ? SVA_IN_FORCE : SVA_IN_SOFTWARE;
+	enum sva_defence_state without_verw = known & MDS_NO ? SVA_NOT_NEEDED : SVA_UNAVAILABLE;
+
+	boot_system()->defences = (struct sva_defences){
+		.branch_barrier = host.ibpb ? SVA_IN_FORCE : SVA_UNAVAILABLE,
+		.l1d_flush = host.l1tf ? flush : SVA_NOT_NEEDED,
+		.buffer_clear = host.md_clear ? SVA_IN_FORCE : without_verw,
+		.small_code_pages = host.itlb_multihit ? SVA_IN_FORCE : SVA_NOT_NEEDED,
+	};
 }
 
 static bool firmware_allows_vmx(void)

@@ -71,6 +71,7 @@ static uint64_t find_low_page(const struct memory_map *map)
 
 	processors_start(&acpi, find_low_page(map));
 	features_probe(bundle->without);
+	boot_system()->defences.hardened = core_stack_top == CONTROL_STACK_TOP;
 	msr_bitmap_build();
 	domains_create(bundle);
 	pool_close();

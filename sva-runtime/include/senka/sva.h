@@ -58,6 +58,21 @@ struct sva_domain_info {
 	bool inspectable;
 };
 
+enum sva_defence_state : uint8_t {
+	SVA_NOT_NEEDED, /* the CPU says that it lacks the flaw */
+	SVA_IN_FORCE,
+	SVA_IN_SOFTWARE, /* for want of the microcode's command */
+	SVA_UNAVAILABLE, /* the CPU may have the flaw, and its microcode offers nothing */
+};
+
+struct sva_defences {
+	bool hardened;
+	enum sva_defence_state branch_barrier; /* IBPB */
+	enum sva_defence_state l1d_flush;
+	enum sva_defence_state buffer_clear;     /* VERW */
+	enum sva_defence_state small_code_pages; /* against iTLB multihit */
+};
+
 struct sva_system {
 	uint64_t tsc_hz;
 	uint64_t ram_bytes; /* what the firmware and the loader left free */
@@ -66,6 +81,7 @@ struct sva_system {
 	uint32_t domain_count;
 	uint32_t thread_count;
 	uint32_t unit_count;
+	struct sva_defences defences;
 	uint8_t first_sibling[SVA_MAX_CPUS]; /* the lowest CPU on the same physical core */
 	struct sva_domain_info domains[SVA_MAX_DOMAINS];
 	uint64_t free_units[SVA_MAX_UNITS / 64];
