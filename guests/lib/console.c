@@ -39,16 +39,20 @@ static void ignore_interrupt(struct trap_frame *)
 	apic_eoi();
 }
 
-char console_get(void)
+void console_wait_for_input(void)
 {
-	if (!(inb(UART_LSR) & UART_LSR_DATA_READY)) {
+	if (!inb(UART_IER)) {
 		trap_handle(CONSOLE_VECTOR, ignore_interrupt);
 		ioapic_route(UART_IRQ, CONSOLE_VECTOR, apic_id());
 		outb(UART_IER, UART_IER_RECEIVED);
-		while (!(inb(UART_LSR) & UART_LSR_DATA_READY))
-			wait_for_interrupt();
-		outb(UART_IER, 0);
 	}
+	while (!(inb(UART_LSR) & UART_LSR_DATA_READY))
+		wait_for_interrupt();
+}
+
+char console_get(void)
+{
+	console_wait_for_input();
 	return (char)inb(UART_DATA);
 }
 

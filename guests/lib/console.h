@@ -30,7 +30,8 @@ enum {
 
 void console_init(void);
 void console_put(char byte);
-/* Sleeps until a byte arrives. */
+/* These sleep until a byte has arrived. */
+void console_wait_for_input(void);
 char console_get(void);
 [[gnu::format(printf, 1, 2)]] void printf(const char *format, ...);
 [[gnu::format(printf, 1, 0)]] void vprintf(const char *format, va_list arguments);

@@ -58,6 +58,17 @@ CASE(console, digest)
 	report("sum %u", sum);
 }
 
+/* The input is "ab". */
+CASE(console, announced_byte_stays)
+{
+	console_wait_for_input();
+	outb(UART_IER, 0);
+	CHECK_EQUAL(inb(UART_DATA), 'a');
+	while (!(inb(UART_LSR) & UART_LSR_DATA_READY))
+		pause();
+	CHECK_EQUAL(inb(UART_DATA), 'b');
+}
+
 /* Prints the module, by string I/O. */
 CASE(console, recite)
 {

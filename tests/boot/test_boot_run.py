@@ -72,6 +72,10 @@ def test_64_kib_of_input_reach_the_first_domain(run, words):
     assert system.reports("console.digest", "guest")[-2:] == [f"sum {zlib.adler32(data)}", "ok"]
 
 
+def test_an_announced_byte_can_be_read_with_the_uarts_interrupts_masked(run):
+    assert run(bare_metal("console.announced_byte_stays"), typed=b"ab").output.endswith(": ok\n")
+
+
 def test_the_end_of_input_does_not_end_the_run_but_a_timeout_does(run):
     system = run(bare_metal("console.obey"), typed=b"p", timeout=20, status=124)
     assert system.reports("console.obey") == ["listening", "pong 1"]
