@@ -15,7 +15,7 @@ PACKAGES = (
     # The command line
     *("acpica-tools", "bochsbios", "nbdkit", "qemu-utils", "sbsigntool", "seabios"),
     # Checking
-    *("cbmc", "clang-format-19", "clang-tidy-19", "cloc", "csmith", "libc6-dev", "libcsmith-dev"),
+    *("cadical", "cbmc", "clang-format-19", "clang-tidy-19", "cloc", "csmith", "libc6-dev", "libcsmith-dev"),
     *("libzydis-dev", "ovmf", "qemu-system-x86", "swtpm"),
 )
 
