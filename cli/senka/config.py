@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from pydantic_core import ErrorDetails
 
 from .bundle_format import LAUNCH_ADDRESS_LIMIT, SVA_MAX_CPUS, SVA_MAX_DOMAINS, SVA_MAX_VCPUS, SVA_NAME_SIZE
@@ -23,6 +23,14 @@ _NAME = rf"[A-Za-z0-9][A-Za-z0-9._-]{{0,{SVA_NAME_SIZE - 2}}}"
 _ABSENT_FEATURES = {"disk": "disks", "net": "networks", "pci": "PCI pass-through"}
 
 
+def _unquoted(value: object) -> object:
+    """Sizes need quotes, so people put them around plain numbers too."""
+    return int(value) if isinstance(value, str) and re.fullmatch("[0-9]{1,9}", value) else value
+
+
+_Number = Annotated[int, BeforeValidator(_unquoted)]
+
+
 class Domain(BaseModel):
     """Each description completes "write ...", as the fix for a value that is missing or wrong."""
 
@@ -36,9 +44,9 @@ class Domain(BaseModel):
     initrd: Path | None = Field(None, description='a path in quotes, as in initrd = "initrd.img"')
     cmdline: str = Field("", pattern=r"^[^\x00]*$", description='text without NUL, as in cmdline = "console=ttyS0"')
     memory: int = Field(description='a size with a unit, as in memory = "256M"')
-    vcpus: int = Field(1, ge=1, le=SVA_MAX_VCPUS, description=f"a whole number from 1 to {SVA_MAX_VCPUS}")
-    weight: int = Field(1, ge=1, le=MAX_WEIGHT, description=f"a whole number from 1 to {MAX_WEIGHT}")
-    cpus: list[Annotated[int, Field(ge=0, lt=SVA_MAX_CPUS)]] | None = Field(
+    vcpus: _Number = Field(1, ge=1, le=SVA_MAX_VCPUS, description=f"a whole number from 1 to {SVA_MAX_VCPUS}")
+    weight: _Number = Field(1, ge=1, le=MAX_WEIGHT, description=f"a whole number from 1 to {MAX_WEIGHT}")
+    cpus: list[Annotated[_Number, Field(ge=0, lt=SVA_MAX_CPUS)]] | None = Field(
         None, min_length=1, description=f"a list of CPU numbers from 0 to {SVA_MAX_CPUS - 1}, as in cpus = [0, 1]"
     )
     page_size: Literal["2M", "4K"] = Field("2M", description='"2M" or "4K"')
@@ -124,7 +132,8 @@ def _parse(path: Path) -> dict[str, Any]:
         where = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(where[1]) - 1].strip() if where else ""
         quoted = f" in {line[:80]!r}" if line else ""
-        hint = '; sizes, names and paths go in straight quotes, as in memory = "256M"' if "=" in line else ""
+        unquoted = "=" in line and line.count('"') < 2
+        hint = '; sizes, names and paths go in straight quotes, as in memory = "256M"' if unquoted else ""
         raise InputError(f"{path}: not valid TOML: {error}{quoted}{hint}") from None
 
 

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from .errors import InputError
+from .launch import acpi
 from .machine import Backend, Firmware, Machine, bochs_config, kvm
 from .sizes import MIB, UNIT_SIZE, align_up, format_size, parse_size
 from .system import System
@@ -66,3 +67,8 @@ def choose_machine(
     _check_cpus(system, cpus)
     paced = os.isatty(0) if pace is None else pace
     return Machine(_choose_memory(system, cpus, firmware, memory), cpus, firmware, model, paced, log)
+
+
+def missing_madt(backend: Backend, machine: Machine) -> bytes:
+    """OVMF gets its ACPI tables from QEMU, and so has none on Bochs, whose APICs are wired like a domain's."""
+    return acpi.madt(machine.cpus) if backend is Backend.BOCHS and machine.firmware is Firmware.UEFI else b""

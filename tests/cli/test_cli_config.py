@@ -47,7 +47,7 @@ def refusal(path):
         ({"memory": "512G"}, 'write at most "511G"'),
         ({"vcpus": 0}, "vcpus: not valid; write a whole number from 1 to 64"),
         ({"vcpus": 65}, "vcpus: not valid"),
-        ({"vcpus": "2"}, "vcpus: not valid"),
+        ({"vcpus": "two"}, "vcpus: not valid"),
         ({"vcpus": True}, "vcpus: not valid"),
         ({"weight": 0}, "weight: not valid"),
         ({"cpus": []}, "cpus: not valid; write a list"),
@@ -138,6 +138,11 @@ def test_a_bad_file_is_refused(tmp_path, edit, said):
 @pytest.mark.parametrize("memory", ["1536M", "1536m", "1536MB", "1536 MiB", "1536mib", "1.5G", "1.5gb", "1.5GiB"])
 def test_memory_is_binary_in_any_spelling(tmp_path, memory):
     assert read_system(write_system(tmp_path, {"memory": memory})).domains[0].memory == 1536 * MIB
+
+
+def test_numbers_may_be_quoted(tmp_path):
+    (domain,) = read_system(write_system(tmp_path, {"vcpus": "2", "weight": "3", "cpus": ["1"]})).domains
+    assert (domain.vcpus, domain.weight, domain.cpus) == (2, 3, [1])
 
 
 def test_a_file_saved_on_windows_means_the_same(tmp_path):

@@ -60,6 +60,18 @@ def test_stats_are_in_seconds_and_bytes(running, start):
     assert lines[3].split() == ["1", "web", "1.500", "s", "6M", "1", "20", "300"]
 
 
+def test_security_says_what_is_missing_and_the_remedy(running, start):
+    _, mock = running()
+    client = start("ctl", "security")
+    domain = {"id": 1, "name": "web", "inspectable": True, "guarantees": []}
+    defences = {"branch_barrier": "unavailable"}
+    mock.answer("security", json.dumps({"hardened": False, "defences": defences, "domains": [domain]}))
+    lines = finish(client)[1].decode().splitlines()
+    assert "NOT HARDENED" in lines[0]
+    assert lines[3].split() == ["1", "web", "inspectable", *["NO"] * 5]
+    assert lines[-1].startswith("branch barrier  UNAVAILABLE: update the microcode")
+
+
 @pytest.mark.parametrize("verb", ["start", "stop", "pause", "resume", "reboot"])
 def test_a_verb_reaches_its_domain(running, start, verb):
     _, mock = running()

@@ -58,6 +58,12 @@ def test_input_waits_for_credit_and_arrives_whole(run_on_mock, tmp_path):
     assert finish(process)[0] == 5
 
 
+def test_a_closed_input_types_nothing(run_on_mock):
+    _, mock = run_on_mock(preexec_fn=lambda: os.close(0))
+    mock.control("ready 1", "credit 1 99")
+    assert not mock.receive(2)
+
+
 def test_a_timeout_gives_124_and_shows_unfinished_lines(run_on_mock):
     process, mock = run_on_mock("--timeout", "0.9", names=["web", "db"])
     mock.console(1, b"stuck")

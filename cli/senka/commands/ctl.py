@@ -7,20 +7,23 @@ from typer import Argument, Option
 
 from ..console.plain_text import printable
 from ..errors import InputError
-from ..sizes import UNIT_SIZE, format_size
 from .options import Baud
-from .table import print_table
+from .replies import print_list, print_security, print_stats
 
 
 class Verb(StrEnum):
     LIST = "list"
     STATS = "stats"
+    SECURITY = "security"
     CONSOLE = "console"
     START = "start"
     STOP = "stop"
     PAUSE = "pause"
     RESUME = "resume"
     REBOOT = "reboot"
+
+
+REPORTS = {Verb.LIST: print_list, Verb.STATS: print_stats, Verb.SECURITY: print_security}
 
 
 def _pick(domains: list[dict[str, Any]], name: str | None) -> dict[str, Any]:
@@ -33,40 +36,6 @@ def _pick(domains: list[dict[str, Any]], name: str | None) -> dict[str, Any]:
                 return domain
     problem = "name a domain" if name is None else f"there is no domain {name!r}"
     raise InputError(f"{problem}; this system has {printable(', '.join(domain['name'] for domain in domains))}")
-
-
-def _print_list(reply: dict[str, Any]) -> None:
-    rows = [
-        (
-            *(domain[key] for key in ("id", "name", "state", "vcpus")),
-            format_size(domain["memory"]),
-            domain["weight"],
-            "inspectable" if domain["inspectable"] else "protected",
-            domain["status"] if domain["state"] == "ended" else "-",
-        )
-        for domain in reply["domains"]
-    ]
-    print_table(("id", "name", "state", "vcpus", "memory", "weight", "access", "status"), rows)
-
-
-def _print_stats(reply: dict[str, Any]) -> None:
-    def seconds(ticks: int) -> str:
-        return f"{ticks / reply['tsc_hz']:.3f} s"
-
-    def memory(units: int) -> str:
-        return format_size(units * UNIT_SIZE)
-
-    print(f"up {seconds(reply['uptime_ticks'])}; CPUs: {int(reply['cpus'])}, at {reply['tsc_hz'] / 1e6:.0f} MHz")
-    free = f"{memory(reply['free_units'])} free, {memory(reply['reserved_units'])} reserved"
-    print(f"RAM: {free}, {format_size(reply['own_bytes'])} Senka's own")
-    rows = [
-        (
-            *(domain["id"], domain["name"], seconds(domain["cpu_ticks"]), memory(domain["bound_units"])),
-            *(domain[key] for key in ("launches", "switches", "exits")),
-        )
-        for domain in reply["domains"]
-    ]
-    print_table(("id", "name", "cpu time", "in use", "launches", "switches", "exits"), rows)
 
 
 def ctl(
@@ -87,7 +56,7 @@ def ctl(
     if socket and serial:
         raise InputError("give --socket or --serial, not both")
     with through_serial_port(serial, baud) if serial else through_socket(socket) as client:
-        if verb in (Verb.LIST, Verb.STATS):
+        if verb in REPORTS:
             reply = client.request(verb)
             if name is not None:
                 reply["domains"] = [_pick(reply["domains"], name)]
@@ -99,7 +68,5 @@ def ctl(
             reply = client.request(f"{verb} {domain['id']}")
     if as_json:
         print(json.dumps(reply))
-    elif verb is Verb.LIST:
-        _print_list(reply)
-    elif verb is Verb.STATS:
-        _print_stats(reply)
+    elif verb in REPORTS:
+        REPORTS[verb](reply)

@@ -55,7 +55,7 @@ def run(
     from ..console import sockets
     from ..hypervisor import admit_hypervisor
     from ..machine import boot
-    from ..machine_choice import choose_backend, choose_machine
+    from ..machine_choice import choose_backend, choose_machine, missing_madt
     from ..session import Session
     from ..system import read_system
 
@@ -69,7 +69,7 @@ def run(
         elf = admit_hypervisor(hypervisor, folder, allow_unhardened=allow_unhardened)
         lab.ensure()
         with _time_limit(timeout):
-            image = write_boot_image(folder, elf, system, host)
+            image = write_boot_image(folder, elf, system, host, missing_madt(backend, machine))
             with boot(backend, machine, image, folder) as running:
                 status = Session(running.serial, listener, [domain.name for domain in system.domains], elf).run()
                 if status is None:

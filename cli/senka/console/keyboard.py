@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import termios
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -61,10 +62,11 @@ class Keyboard:
 
     @contextmanager
     def attached(self, loop: Loop) -> Iterator[None]:
-        if not os.isatty(STDIN):
-            loop.streams.append(Stream(STDIN, self._type, wants_data=self._has_room))
+        # If standard input was closed at the start, its descriptor now belongs to some other file.
+        if sys.stdin is None or _in_background():
             yield
-        elif _in_background():
+        elif not os.isatty(STDIN):
+            loop.streams.append(Stream(STDIN, self._type, wants_data=self._has_room))
             yield
         else:
             with _raw_terminal():

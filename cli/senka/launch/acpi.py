@@ -113,7 +113,7 @@ def _controller(kind: _Controller, layout: str, *values: int) -> bytes:
     return struct.pack(f"<BB{layout}", kind, struct.calcsize(f"<BB{layout}"), *values)
 
 
-def _madt(vcpus: int) -> bytes:
+def madt(vcpus: int) -> bytes:
     controllers = [
         *(_controller(_Controller.LOCAL_APIC, "BBI", vcpu, vcpu, PROCESSOR_ENABLED) for vcpu in range(vcpus)),
         _controller(_Controller.IO_APIC, "BxII", 0, platform.IO_APIC, 0),
@@ -148,7 +148,7 @@ def tables(vcpus: int) -> bytes:
         area.extend(bytes(offset - len(area)) + table)
         return platform.ACPI_TABLES + offset
 
-    listed = [add(_fadt(add(FACS), add(_dsdt(vcpus)))), add(_madt(vcpus))]
+    listed = [add(_fadt(add(FACS), add(_dsdt(vcpus)))), add(madt(vcpus))]
     rsdt = add(_table(b"RSDT", 1, struct.pack(f"<{len(listed)}I", *listed)))
     xsdt = add(_table(b"XSDT", 1, struct.pack(f"<{len(listed)}Q", *listed)))
     area[: RSDP.size] = _rsdp(rsdt, xsdt)

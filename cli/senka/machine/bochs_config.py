@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..sizes import MIB
+from ..sizes import GIB, MIB
 from .machine import OVMF, Firmware, Machine
 
 # The TSC ticks once per instruction, so `ips` must be the frequency that the model's CPUID states.
@@ -23,20 +23,24 @@ TSC_HZ = {
     "ryzen": 3_000_000_000,
 }
 MAX_CPUS = 254
+PCI_HOLE = range(3 * GIB, 4 * GIB)  # Bochs counts it as RAM, and does not move that RAM elsewhere
 MAX_HOST_MEMORY = 2048 * MIB  # Bochs keeps the rest in a temporary file
 
 # With microcode revision 0, kernels distrust the TSC-deadline timer.
 MSRS = "0x08b 0 02000065 00000000 00000000 00000000 ffffffff ffffffff\n"
+# OVMF reads IA32_PLATFORM_ID.
+MSRS += "0x017 0 00000000 00000000 00000000 00000000 ffffffff ffffffff\n"
 ROMS = {Firmware.BIOS: "file=/usr/share/bochs/BIOS-bochs-latest, options=fastboot", Firmware.UEFI: f"file={OVMF}"}
 
 
 def write_config(folder: Path, machine: Machine, serial_port: int) -> None:
     """Write `bochsrc`, for a Bochs that runs in `folder`, boots machine.iso and connects COM1 to a loopback port."""
     cpu = f"model={machine.cpu_model}, count={machine.cpus}, ips={TSC_HZ[machine.cpu_model]}"
+    memory = machine.memory + (len(PCI_HOLE) if machine.memory > PCI_HOLE.start else 0)
     detail = "report" if machine.log else "ignore"
     lines = (
         "display_library: nogui",
-        f"memory: guest={machine.memory // MIB}, host={min(machine.memory, MAX_HOST_MEMORY) // MIB}",
+        f"memory: guest={memory // MIB}, host={min(memory, MAX_HOST_MEMORY) // MIB}",
         f'cpu: {cpu}, reset_on_triple_fault=0, ignore_bad_msrs=0, msrs="msrs.def"',
         f"clock: sync={'slowdown' if machine.paced else 'none'}, time0=utc",
         f"romimage: {ROMS[machine.firmware]}",
