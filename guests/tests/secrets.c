@@ -77,6 +77,8 @@ static void plant_in_vector_registers(uint8_t secret)
 			memset(image.xsave + cpuid(0xd, index).ebx, secret,
 			       index == PKRU_COMPONENT ? 4 : cpuid(0xd, index).eax);
 	}
+	if (components & BIT(PKRU_COMPONENT)) /* Bochs would apply key 0 to this program's supervisor pages */
+		image.xsave[cpuid(0xd, PKRU_COMPONENT).ebx] &= ~3;
 	memcpy(image.xsave + XSAVE_HEADER, &components, sizeof(components));
 	asm volatile("xrstor64 %0" : : "m"(image.xsave), "a"(UINT32_MAX), "d"(UINT32_MAX));
 }

@@ -64,7 +64,7 @@ def test_a_guest_cannot_forge_lines(run, tmp_path):
     assert "forged" not in system.log
 
 
-@pytest.mark.parametrize("words", ["delay_us=5000000", "chatter=16"], ids=["before_it_listens", "while_it_prints"])
+@pytest.mark.parametrize("words", ["delay_us=5000000", "chatter=256"], ids=["before_it_listens", "while_it_prints"])
 def test_64_kib_of_input_reach_the_first_domain(run, words):
     data = random.Random(4).randbytes(64 << 10)
     first = bare_metal("console.digest", f"bytes={len(data)} {words}")
@@ -76,9 +76,14 @@ def test_an_announced_byte_can_be_read_with_the_uarts_interrupts_masked(run):
     assert run(bare_metal("console.announced_byte_stays"), typed=b"ab").output.endswith(": ok\n")
 
 
-def test_the_end_of_input_does_not_end_the_run_but_a_timeout_does(run):
-    system = run(bare_metal("console.obey"), typed=b"p", timeout=20, status=124)
-    assert system.reports("console.obey") == ["listening", "pong 1"]
+def test_the_end_of_input_does_not_end_the_run(start):
+    system = start(bare_metal("console.obey"), typed=b"p")
+    system.expect("pong 1")
+    assert system.ctl("list")["domains"][0]["state"] == "running"
+
+
+def test_a_timeout_is_status_124(run):
+    assert "still running" in run(bare_metal("console.obey"), timeout=4, status=124).log
 
 
 def descendants(pid):
