@@ -159,10 +159,7 @@ static void greet(void)
 static void start_listing(enum verb verb)
 {
 	start_reply();
-	if (verb == VERB_LIST)
-		report_list_start();
-	else
-		report_stats_start();
+	report_start(verb);
 	management.listed = 0;
 	management.stage = STAGE_LISTING;
 }
@@ -178,10 +175,7 @@ static void continue_listing(enum verb verb)
 	}
 	if (domain > 1)
 		serial_send(WIRE_CONTROL, ',');
-	if (verb == VERB_LIST)
-		report_list_entry(domain);
-	else
-		report_stats_entry(domain);
+	report_domain(verb, domain);
 }
 
 static void begin(const struct request *request)
@@ -192,7 +186,7 @@ static void begin(const struct request *request)
 		finish(request->error);
 	} else if (request->verb == VERB_HELLO) {
 		greet();
-	} else if (request->verb == VERB_LIST || request->verb == VERB_STATS) {
+	} else if (request->verb < VERB_START) {
 		start_listing(request->verb);
 	} else if (down != (request->verb == VERB_START)) {
 		finish(down ? "the domain is not running" : "the domain is running already");

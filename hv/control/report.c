@@ -8,7 +8,7 @@
 /* The width of uint64_t is `long` here, but stb_sprintf reads 64 bits for certain only with `ll`. */
 typedef unsigned long long wide_t;
 
-static void start_entry(uint32_t domain)
+static void name_domain(uint32_t domain)
 {
 	serial_print(WIRE_CONTROL, "{\"id\":%u,\"name\":\"", domain);
 	for (const char *next = sva_system.domains[domain].name; *next; next++) {
@@ -20,6 +20,11 @@ static void start_entry(uint32_t domain)
 			serial_send(WIRE_CONTROL, character);
 	}
 	serial_send(WIRE_CONTROL, '"');
+}
+
+static const char *truth(bool value)
+{
+	return value ? "true" : "false";
 }
 
 static const char *state_name(uint32_t id)
@@ -39,37 +44,31 @@ static const char *state_name(uint32_t id)
 	}
 }
 
-void report_list_start(void)
-{
-	serial_print(WIRE_CONTROL, "{\"domains\":[");
-}
-
-void report_list_entry(uint32_t domain)
+static void list_domain(uint32_t domain)
 {
 	const struct sva_domain_info *info = &sva_system.domains[domain];
 
-	start_entry(domain);
 	serial_print(WIRE_CONTROL, ",\"state\":\"%s\",\"vcpus\":%u,\"memory\":%llu,\"weight\":%u,\"inspectable\":%s",
 		     state_name(domain), info->vcpus, (wide_t)memory_units_wanted(domain) * SVA_UNIT_SIZE, info->weight,
-		     info->inspectable ? "true" : "false");
+		     truth(info->inspectable));
 	if (domains[domain].phase == DOMAIN_DOWN)
-		serial_print(WIRE_CONTROL, ",\"status\":%u}", domain_status(domain));
+		serial_print(WIRE_CONTROL, ",\"status\":%u", domain_status(domain));
 	else
-		serial_print(WIRE_CONTROL, ",\"status\":null}");
+		serial_print(WIRE_CONTROL, ",\"status\":null");
 }
 
-void report_stats_start(void)
+static void start_stats(void)
 {
 	struct memory_totals totals = memory_totals();
 
 	serial_print(WIRE_CONTROL,
-		     "{\"tsc_hz\":%llu,\"uptime_ticks\":%llu,\"cpus\":%u,\"free_units\":%u,\"reserved_units\":%u,"
-		     "\"own_bytes\":%llu,\"domains\":[",
+		     "\"tsc_hz\":%llu,\"uptime_ticks\":%llu,\"cpus\":%u,\"free_units\":%u,\"reserved_units\":%u,"
+		     "\"own_bytes\":%llu,",
 		     (wide_t)sva_system.tsc_hz, (wide_t)(clock_now() - wall_clock.read_at), sva_system.cpu_count,
 		     totals.free, totals.reserved, (wide_t)sva_system.own_bytes);
 }
 
-void report_stats_entry(uint32_t domain)
+static void count_domain(uint32_t domain)
 {
 	const struct sva_domain_info *info = &sva_system.domains[domain];
 	wide_t ticks = 0;
@@ -81,8 +80,69 @@ void report_stats_entry(uint32_t domain)
 		switches += threads[id].switches;
 		exits += threads[id].exits;
 	}
-	start_entry(domain);
 	serial_print(WIRE_CONTROL,
-		     ",\"cpu_ticks\":%llu,\"bound_units\":%u,\"launches\":%u,\"switches\":%llu,\"exits\":%llu}", ticks,
+		     ",\"cpu_ticks\":%llu,\"bound_units\":%u,\"launches\":%u,\"switches\":%llu,\"exits\":%llu", ticks,
 		     memory_units_held(domain), (uint32_t)domains[domain].launches, switches, exits);
+}
+
+static const char *defence_name(enum sva_defence_state state)
+{
+	switch (state) {
+	case SVA_NOT_NEEDED:
+		return "not-needed";
+	case SVA_IN_FORCE:
+		return "in-force";
+	case SVA_IN_SOFTWARE:
+		return "in-software";
+	default:
+		return "unavailable";
+	}
+}
+
+static void start_security(void)
+{
+	const struct sva_defences *defences = &sva_system.defences;
+	enum sva_defence_state core_scheduling = SVA_NOT_NEEDED;
+
+	for (uint32_t cpu = 0; cpu < sva_system.cpu_count; cpu++)
+		if (sva_system.first_sibling[cpu] != cpu)
+			core_scheduling = SVA_IN_FORCE;
+	serial_print(WIRE_CONTROL,
+		     "\"hardened\":%s,\"defences\":{\"branch_barrier\":\"%s\",\"l1d_flush\":\"%s\","
+		     "\"buffer_clear\":\"%s\",\"small_code_pages\":\"%s\",\"core_scheduling\":\"%s\"},",
+		     truth(defences->hardened), defence_name(defences->branch_barrier),
+		     defence_name(defences->l1d_flush), defence_name(defences->buffer_clear),
+		     defence_name(defences->small_code_pages), defence_name(core_scheduling));
+}
+
+static void list_guarantees(uint32_t domain)
+{
+	bool inspectable = sva_system.domains[domain].inspectable;
+
+	serial_print(WIRE_CONTROL, ",\"inspectable\":%s,\"guarantees\":[", truth(inspectable));
+	if (sva_system.defences.hardened)
+		serial_print(WIRE_CONTROL, "\"G1\",\"G2\",%s\"G4\",\"G5\"", inspectable ? "" : "\"G3\",");
+	serial_send(WIRE_CONTROL, ']');
+}
+
+void report_start(enum verb verb)
+{
+	serial_send(WIRE_CONTROL, '{');
+	if (verb == VERB_STATS)
+		start_stats();
+	else if (verb == VERB_SECURITY)
+		start_security();
+	serial_print(WIRE_CONTROL, "\"domains\":[");
+}
+
+void report_domain(enum verb verb, uint32_t domain)
+{
+	name_domain(domain);
+	if (verb == VERB_STATS)
+		count_domain(domain);
+	else if (verb == VERB_SECURITY)
+		list_guarantees(domain);
+	else
+		list_domain(domain);
+	serial_send(WIRE_CONTROL, '}');
 }

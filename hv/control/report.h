@@ -1,9 +1,9 @@
-/* The JSON of `list` and `stats`, in pieces: the start up to the array of domains, and one element of it. */
+/* The JSON of `list`, `stats` and `security`, in pieces that each fit the serial line's outbox. */
 #pragma once
 
-#include <stdint.h>
+#include "control/request.h"
 
-void report_list_start(void);
-void report_list_entry(uint32_t domain);
-void report_stats_start(void);
-void report_stats_entry(uint32_t domain);
+/* Up to the opening of the array of domains. */
+void report_start(enum verb verb);
+/* One element of that array. */
+void report_domain(enum verb verb, uint32_t domain);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-	VERB_SIZE = 8
+	VERB_SIZE = 16
 };
 
 struct word {
@@ -46,7 +46,7 @@ static bool parse_number(struct word word, uint64_t *number)
 
 static enum verb parse_verb(struct word word)
 {
-	static const char names[VERB_COUNT][VERB_SIZE] = {"hello", "list",  "stats",  "start",
+	static const char names[VERB_COUNT][VERB_SIZE] = {"hello", "list",  "stats",  "security", "start",
 							  "stop",  "pause", "resume", "reboot"};
 
 	for (enum verb verb = 0; verb < VERB_COUNT && word.length < VERB_SIZE; verb++)

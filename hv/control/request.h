@@ -7,6 +7,7 @@ enum verb {
 	VERB_HELLO,
 	VERB_LIST,
 	VERB_STATS,
+	VERB_SECURITY,
 	VERB_START, /* from here on they name a domain */
 	VERB_STOP,
 	VERB_PAUSE,

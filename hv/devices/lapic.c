@@ -146,7 +146,7 @@ void lapic_attend(uint64_t now)
 
 uint64_t lapic_read_deadline(void)
 {
-	timer_now();
+	run_timer(clock_now());
 	return lapic.timer.deadline;
 }
 

@@ -1,13 +1,14 @@
 #include "devices/uart.h"
 
+#include "base/util.h"
 #include "control/console.h"
 
 #include <string.h>
 
 enum {
-	/* Sending reads the LSR once for each byte, and probing a few times in a row. Only waiting reads it this often.
-	 */
-	POLLING_READS = 8,
+	/* Reads of the LSR that show a guest to be polling for input. A driver's probe makes far fewer of either. */
+	POLLING_READS_IN_A_ROW = 8,
+	POLLING_READS = 256,
 	IER_WRITABLE = 0x0f,
 	MCR_WRITABLE = 0x1f,
 };
@@ -22,12 +23,25 @@ static bool listens(const struct uart *uart)
 {
 	bool held_off = (uart->mcr & (MCR_DTR | MCR_RTS)) == MCR_DTR;
 
-	return !(uart->mcr & MCR_LOOPBACK) && (uart->polled || (uart->ier & IER_RECEIVED && !held_off));
+	return uart->status_reads >= POLLING_READS || (uart->ier & IER_RECEIVED && !held_off);
+}
+
+static uint32_t input_shown(const struct uart *uart)
+{
+	if (uart->mcr & MCR_LOOPBACK)
+		return 0;
+	return listens(uart) ? console_input_count() : uart->announced;
 }
 
 static uint32_t bytes_waiting(const struct uart *uart)
 {
-	return uart->looped_count + (listens(uart) ? console_input_count() : 0);
+	return uart->looped_count + input_shown(uart);
+}
+
+/* What the guest has been told of is as good as in the FIFO: it may mask the interrupt before it reads. */
+static void announce_input(struct uart *uart)
+{
+	uart->announced = (uint8_t)min(input_shown(uart), uart->fcr & FCR_ENABLE ? UART_FIFO_SIZE : 1);
 }
 
 static uint8_t interrupt_cause(const struct uart *uart)
@@ -62,8 +76,10 @@ static uint8_t read_data(struct uart *uart)
 	if (uart->looped_count) {
 		uart->received = uart->looped[0];
 		memmove(uart->looped, uart->looped + 1, --uart->looped_count);
-	} else if (bytes_waiting(uart)) {
+	} else if (input_shown(uart)) {
 		uart->received = console_take_input();
+		if (uart->announced)
+			uart->announced--;
 	}
 	return uart->received;
 }
@@ -74,6 +90,8 @@ static uint8_t read_cause(struct uart *uart)
 
 	if (cause == IIR_TRANSMITTER_EMPTY)
 		uart->empty_pending = false;
+	if (cause == IIR_RECEIVED || cause == IIR_TIMEOUT)
+		announce_input(uart);
 	return cause | (uart->fcr & FCR_ENABLE ? IIR_FIFOS_ON : 0);
 }
 
@@ -82,8 +100,10 @@ static uint8_t read_line_status(struct uart *uart)
 	uint8_t status = LSR_HOLDING_EMPTY | LSR_TRANSMITTER_EMPTY | (uart->overrun ? LSR_OVERRUN : 0);
 
 	uart->overrun = false;
-	if (!uart->polled && ++uart->status_reads == POLLING_READS)
-		uart->polled = true;
+	if (uart->status_reads < POLLING_READS)
+		uart->status_reads =
+			++uart->in_a_row == POLLING_READS_IN_A_ROW ? POLLING_READS : uart->status_reads + 1;
+	announce_input(uart);
 	return status | (bytes_waiting(uart) ? LSR_DATA_READY : 0);
 }
 
@@ -104,7 +124,7 @@ uint8_t uart_read(struct uart *uart, enum uart_register offset)
 {
 	if (offset == UART_LSR)
 		return read_line_status(uart);
-	uart->status_reads = 0;
+	uart->in_a_row = 0;
 	if (is_divisor(uart, offset))
 		return uart->divisor[offset];
 	switch (offset) {
@@ -163,9 +183,12 @@ static void write_modem_control(struct uart *uart, uint8_t value)
 
 void uart_write(struct uart *uart, enum uart_register offset, uint8_t value)
 {
-	uart->status_reads = 0;
+	/* Another driver may be setting the UART up, and will read it blindly. */
 	if (offset != UART_DATA)
-		uart->polled = false; /* another driver may be setting it up */
+		uart->status_reads = 0;
+	if (offset == UART_FCR || offset == UART_LCR)
+		uart->announced = 0;
+	uart->in_a_row = 0;
 	if (is_divisor(uart, offset)) {
 		uart->divisor[offset] = value;
 		return;

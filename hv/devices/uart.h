@@ -21,9 +21,10 @@ struct uart {
 	uint8_t divisor[2];
 	uint8_t received; /* the last byte, which an empty receiver repeats */
 	uint8_t modem_changes;
-	uint8_t status_reads; /* of the LSR, with no other access between */
-	bool polled;          /* the guest has been seen waiting for input that way */
-	bool empty_pending;   /* the transmitter's interrupt */
+	uint16_t status_reads; /* of the LSR, since the UART was last set up */
+	uint8_t in_a_row;      /* of those, with no other access between */
+	uint8_t announced;     /* bytes of input that the LSR or the IIR has told of */
+	bool empty_pending;    /* the transmitter's interrupt */
 	bool overrun;
 	uint8_t looped_count;
 	uint8_t looped[UART_FIFO_SIZE];

@@ -2,15 +2,15 @@
 #pragma once
 
 enum uart_register {
-	UART_DATA,
-	UART_IER,
-	UART_IIR,
-	UART_FCR = UART_IIR,
-	UART_LCR,
-	UART_MCR,
-	UART_LSR,
-	UART_MSR,
-	UART_SCRATCH,
+	UART_DATA = 0,
+	UART_IER = 1,
+	UART_IIR = 2,
+	UART_FCR = 2,
+	UART_LCR = 3,
+	UART_MCR = 4,
+	UART_LSR = 5,
+	UART_MSR = 6,
+	UART_SCRATCH = 7,
 };
 
 enum {

@@ -22,7 +22,7 @@ void check_fail(const char *file, int line, const char *format, ...)
 	va_start(arguments, format);
 	vprintf(format, arguments); // NOLINT(clang-analyzer-valist.Uninitialized): it misses C23's va_start
 	va_end(arguments);
-	putchar('\n');
+	printf("\n");
 	exit(1);
 }
 

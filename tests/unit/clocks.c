@@ -31,7 +31,7 @@ TEST(calendar_agrees_with_the_c_library)
 		struct date date = calendar_from_seconds(seconds);
 		struct tm expected;
 
-		gmtime_r(&(time_t){(time_t)(seconds - epoch)}, &expected);
+		CHECK(gmtime_r(&(time_t){(time_t)(seconds - epoch)}, &expected));
 		CHECK_EQUAL(date.year, expected.tm_year + 1900);
 		CHECK_EQUAL(date.month * 100 + date.day, (expected.tm_mon + 1) * 100 + expected.tm_mday);
 		CHECK_EQUAL(calendar_weekday(seconds), expected.tm_wday + 1);

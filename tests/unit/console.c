@@ -143,11 +143,13 @@ TEST(console_a_blocked_writer_can_be_paused_and_stopped)
 static void poll_for_input([[maybe_unused]] uint32_t vcpu)
 {
 	host_type(1, "ab", 2);
-	for (const char *next = "ab"; *next; next++) {
-		while (!(in(UART_LSR)&LSR_DATA_READY))
-			continue;
-		CHECK_EQUAL(in(UART_DATA), *next);
-	}
+	while (!(in(UART_LSR) & LSR_DATA_READY))
+		guest_work(US);
+	CHECK_EQUAL(in(UART_DATA), 'a');
+	out(UART_LCR, LCR_8N1);
+	while (!(in(UART_LSR) & LSR_DATA_READY))
+		out(UART_DATA, '.');
+	CHECK_EQUAL(in(UART_DATA), 'b');
 }
 
 TEST(uart_shows_input_to_a_guest_that_polls)
@@ -165,10 +167,15 @@ static void hold_off([[maybe_unused]] uint32_t vcpu)
 	CHECK_EQUAL(in(UART_IIR), IIR_FIFOS_ON | IIR_NONE);
 	out(UART_MCR, MCR_DTR | MCR_RTS);
 	CHECK_EQUAL(in(UART_IIR), IIR_FIFOS_ON | IIR_TIMEOUT);
+	out(UART_IER, 0);
 	CHECK_EQUAL(in(UART_DATA), 'a');
+	out(UART_FCR, FCR_ENABLE | FCR_CLEAR_RECEIVER);
+	CHECK_EQUAL(in(UART_DATA), 'a');
+	out(UART_IER, IER_RECEIVED);
+	CHECK_EQUAL(in(UART_DATA), 'b');
 }
 
-TEST(uart_obeys_rts)
+TEST(uart_obeys_rts_and_keeps_announced_input)
 {
 	sim_run_program(hold_off, 1);
 }

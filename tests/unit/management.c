@@ -36,6 +36,25 @@ TEST(management_lists_and_counts)
 	CHECK_REPLY("stats", "\"bound_units\":8,\"launches\":1,");
 }
 
+TEST(management_reports_guarantees_and_defences)
+{
+	sim_add_domain((struct sim_domain){.program = guest_work_for_ever});
+	sva_system.domains[sim_add_domain((struct sim_domain){.program = guest_work_for_ever})].inspectable = true;
+	sva_system.defences =
+		(struct sva_defences){true, SVA_UNAVAILABLE, SVA_IN_SOFTWARE, SVA_IN_FORCE, SVA_NOT_NEEDED};
+	sim_boot((struct sim_machine){.cpus = 2, .cpus_per_core = 2});
+	sim_run(MS);
+	CHECK(!strcmp(
+		host_ask("security"),
+		"{\"hardened\":true,\"defences\":{\"branch_barrier\":\"unavailable\",\"l1d_flush\":\"in-software\","
+		"\"buffer_clear\":\"in-force\",\"small_code_pages\":\"not-needed\",\"core_scheduling\":\"in-force\"},"
+		"\"domains\":[{\"id\":1,\"name\":\"guest\",\"inspectable\":false,"
+		"\"guarantees\":[\"G1\",\"G2\",\"G3\",\"G4\",\"G5\"]},{\"id\":2,\"name\":\"guest\","
+		"\"inspectable\":true,\"guarantees\":[\"G1\",\"G2\",\"G4\",\"G5\"]}]}"));
+	sva_system.defences.hardened = false;
+	CHECK(!strstr(host_ask("security"), "\"G"));
+}
+
 TEST(management_pauses_and_resumes)
 {
 	boot_worker();

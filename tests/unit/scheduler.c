@@ -198,7 +198,9 @@ TEST(sched_a_sleeper_wakes_promptly_among_workers)
 static void flood_deaf_vcpus(uint32_t vcpu)
 {
 	guest_start_apic();
-	while (vcpu == 0)
+	if (vcpu != 0)
+		return;
+	for (;;)
 		guest_write_apic(LAPIC_ICR, APIC_TO_OTHERS | GUEST_IPI_VECTOR);
 }
 

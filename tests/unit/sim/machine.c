@@ -249,7 +249,7 @@ uint8_t sva_clock_read(uint32_t index)
 
 void sim_make_context(ucontext_t *context, void (*entry)(void))
 {
-	getcontext(context);
+	CHECK(getcontext(context) == 0);
 	context->uc_stack = (stack_t){.ss_sp = malloc(STACK_SIZE), .ss_size = STACK_SIZE};
 	makecontext(context, entry, 0);
 }

@@ -39,6 +39,6 @@ void line_tick(void);
 
 /* ram.c */
 
-void ram_init(uint32_t units);
+void ram_init(uint32_t count);
 bool ram_is_bound(uint32_t domain, uint32_t unit_index);
 bool ram_domain_has_units(uint32_t domain);

@@ -136,4 +136,4 @@ void guest_sleep_until(uint64_t time);
 /* Touches the unit, as a fault if it is not bound. */
 void guest_touch(uint32_t unit_index);
 /* Boots one domain and runs until its vCPU 0 has returned from `program`. */
-void sim_run_program(void (*program)(uint32_t vcpu), uint32_t vcpus);
+void sim_run_program(void (*program)(uint32_t vcpu), uint32_t vcpu_count);
