@@ -16,7 +16,7 @@ PACKAGES = (
     *("acpica-tools", "bochsbios", "nbdkit", "qemu-utils", "sbsigntool", "seabios"),
     # Checking
     *("cadical", "cbmc", "clang-format-19", "clang-tidy-19", "cloc", "csmith", "libc6-dev", "libcsmith-dev"),
-    *("libzydis-dev", "ovmf", "qemu-system-x86", "swtpm"),
+    *("libjansson-dev", "libzydis-dev", "ovmf", "qemu-system-x86", "swtpm"),
 )
 
 # The links in /usr/bin that the packages' installation scripts would make.
