@@ -48,7 +48,10 @@ enum sva_status delivery_request_ack(void)
 
 void delivery_complete_ack(uint64_t vector)
 {
-	if (apic_core_may_use(vector))
+	/* In real mode these are a PC's IRQ 0 to 7. */
+	bool is_real_mode_irq = vector >= 8 && vector < 16 && !(vmread(GUEST_CR0) & CR0_PE);
+
+	if (apic_core_may_use(vector) || is_real_mode_irq)
 		delivery_inject(INTERRUPTION_EXTERNAL | (uint32_t)vector, 0);
 }
 

@@ -210,7 +210,10 @@ enum sva_status sva_vcpu_post(uint32_t thread, uint32_t vector);
  * way to send an NMI, an INIT, a SIPI or a vector that the core may not use. Noticed like sva_vcpu_post().
  */
 enum sva_status sva_vcpu_forward_ipi(uint32_t thread);
-/* Asks for one SVA_EXIT_INTERRUPT_ACK, as soon as this vCPU can take an interrupt from the PIC. */
+/*
+ * Asks for one SVA_EXIT_INTERRUPT_ACK, as soon as this vCPU can take an interrupt from the PIC. In real mode the reply
+ * may also be 8 to 15.
+ */
 enum sva_status sva_vcpu_request_ack(void);
 /* Turns SVA_EXIT_SPIN on or off, where the CPU has it. Off at the start. */
 enum sva_status sva_vcpu_watch_spinning(bool on);
