@@ -21,8 +21,8 @@ format: | $(SETUP) ## Format the C, C++ and Python source
 	$(PYTHON) -m ruff format --quiet
 
 # $(call count-lines,LABEL,PATHS)
-count-lines = printf '%-18s%6d\n' '$(1)' "$$($(LAB) cloc --quiet --csv --follow-links --skip-uniqueness \
-	--exclude-lang=make,Markdown $(2) | awk -F, '$$2 == "SUM" { print $$5 }')"
+count-lines = printf '%-18s%6d\n' '$(1)' $(if $(2),"$$($(LAB) cloc --quiet --csv --follow-links --skip-uniqueness \
+	--exclude-lang=make,Markdown $(2) | awk -F, '$$2 == "SUM" { print $$5 }')",0)
 
 tcb: $(CRYPTO_SOURCES) | $(SETUP) ## Count the lines of code in each part
 	@$(call count-lines,runtime,boot sva-runtime)
