@@ -79,12 +79,12 @@ static void handle_host_event(enum sva_event event)
 
 static void halt(void)
 {
-	enum sva_event event = sched_doze();
+	enum doze doze = sched_doze();
 
-	if (event == SVA_EVENT_NONE)
+	if (doze == DOZE_REFUSED)
 		vcpu_sleep();
-	else
-		handle_host_event(event);
+	else if (doze == DOZE_TOOK_EVENT)
+		vcpu_attend();
 }
 
 static enum end_reason crash_reason(enum sva_crash crash)

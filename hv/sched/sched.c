@@ -233,17 +233,17 @@ static enum sva_event wait_for_event(const struct cpu *cpu)
 	enum sva_event event = sva_idle();
 
 	balance_set_idle(cpu, false);
-	return event == SVA_EVENT_NONE ? SVA_EVENT_OTHER : event;
+	return event;
 }
 
-enum sva_event sched_doze(void)
+enum doze sched_doze(void)
 {
 	struct thread *self = this_thread;
-	const struct cpu *cpu = this_cpu();
+	struct cpu *cpu = this_cpu();
 
 	/* Whoever lowers `due` after this also kicks. */
 	if (cpu->due != NEVER)
-		return SVA_EVENT_NONE;
+		return DOZE_REFUSED;
 	accounts[self->domain].busy--;
 	stop_usage(self, clock_now());
 
@@ -251,7 +251,15 @@ enum sva_event sched_doze(void)
 
 	start_usage(self, clock_now());
 	accounts[self->domain].busy++;
-	return event;
+	if (event == SVA_EVENT_OTHER)
+		return DOZE_ENDED;
+	/*
+	 * No balancing: the vCPU is probably still halted and about to give way, and dozing CPUs would pass a newcomer
+	 * round for ever. If it does run, the timer brings it back.
+	 */
+	take_event(cpu, event, clock_now());
+	arm_for_others(cpu);
+	return DOZE_TOOK_EVENT;
 }
 
 void sched_handle(enum sva_event event)

@@ -49,8 +49,14 @@ void sched_init(void);
 
 /* Until woken or until `deadline`. False if a wake-up had come already. */
 bool sched_sleep(uint64_t deadline);
-/* For a halted vCPU: waits for the host's next event without leaving the thread. NONE if others want the CPU. */
-enum sva_event sched_doze(void);
+enum doze {
+	DOZE_REFUSED, /* others want the CPU */
+	DOZE_ENDED,   /* by the runtime; there is nothing to look at */
+	DOZE_TOOK_EVENT,
+};
+
+/* For a halted vCPU: waits for the host's next event without leaving the thread. */
+enum doze sched_doze(void);
 /* Acts on a host event, and lets others run if it is their turn. */
 void sched_handle(enum sva_event event);
 /* The same for all pending events: a break in a long job. */

@@ -143,11 +143,11 @@ TEST(console_a_blocked_writer_can_be_paused_and_stopped)
 static void poll_for_input([[maybe_unused]] uint32_t vcpu)
 {
 	host_type(1, "ab", 2);
-	while (!(in(UART_LSR) & LSR_DATA_READY))
+	while (!(in(UART_LSR)&LSR_DATA_READY))
 		guest_work(US);
 	CHECK_EQUAL(in(UART_DATA), 'a');
 	out(UART_LCR, LCR_8N1);
-	while (!(in(UART_LSR) & LSR_DATA_READY))
+	while (!(in(UART_LSR)&LSR_DATA_READY))
 		out(UART_DATA, '.');
 	CHECK_EQUAL(in(UART_DATA), 'b');
 }

@@ -1,6 +1,5 @@
 /* The scheduler, in the simulation. */
 #include "check.h"
-#include "devices/apic_message.h"
 #include "devices/lapic.h"
 #include "sim/sim.h"
 
@@ -59,6 +58,16 @@ TEST(sched_more_vcpus_buy_nothing_on_two_cpus)
 	CHECK_BETWEEN(shares[2], 950, 1000);
 }
 
+TEST(sched_a_weight_is_split_between_cpus)
+{
+	add_worker(2, 1);
+	sim_add_domain((struct sim_domain){.program = guest_work_for_ever, .cpus = 1});
+	sim_add_domain((struct sim_domain){.program = guest_work_for_ever, .cpus = 2});
+	measure_shares((struct sim_machine){.cpus = 2}, SECOND);
+	for (int domain = 1; domain <= 3; domain++)
+		CHECK_BETWEEN(shares[domain], 650, 680);
+}
+
 enum {
 	RELAY_VCPUS = 16
 };
@@ -107,7 +116,7 @@ static void flood_console([[maybe_unused]] uint32_t vcpu)
 {
 	for (;;) {
 		guest_out(0xe9, 'x');
-		guest_work(US);
+		guest_work(6 * US); /* slow enough never to block */
 	}
 }
 
@@ -195,23 +204,31 @@ TEST(sched_a_sleeper_wakes_promptly_among_workers)
 	CHECK_BETWEEN(worst_lateness, 0, 130 * US);
 }
 
+enum {
+	DEAF_VCPUS = 16
+};
+
 static void flood_deaf_vcpus(uint32_t vcpu)
 {
 	guest_start_apic();
-	if (vcpu != 0)
+	if (vcpu != 1)
 		return;
-	for (;;)
-		guest_write_apic(LAPIC_ICR, APIC_TO_OTHERS | GUEST_IPI_VECTOR);
+	for (uint32_t target = 0;; target = (target + 1) % DEAF_VCPUS)
+		if (guest_cpu_of(target) != guest_cpu_of(vcpu))
+			guest_send_ipi(target);
 }
 
-TEST(sched_ipis_to_vcpus_that_stay_halted_delay_no_timer)
+TEST(sched_ipis_to_vcpus_that_stay_halted_hold_off_no_host_event)
 {
-	sim_add_domain((struct sim_domain){.program = flood_deaf_vcpus, .vcpus = 8});
-	sim_add_domain((struct sim_domain){.program = tick_every_millisecond, .cpus = 1});
-	sim_add_domain((struct sim_domain){.program = tick_every_millisecond, .cpus = 2});
-	measure_shares((struct sim_machine){.cpus = 2}, 20 * MS);
-	CHECK(wakeups > 100);
-	CHECK_BETWEEN(worst_lateness, 0, 300 * US);
+	sim_add_domain((struct sim_domain){.program = flood_deaf_vcpus, .vcpus = DEAF_VCPUS});
+	sim_boot((struct sim_machine){.cpus = 2});
+	sim_run(10 * MS);
+
+	uint64_t start = sim_now;
+
+	for (int count = 0; count < 3; count++)
+		host_ask("hello");
+	CHECK_BETWEEN(sim_now - start, 0, 20 * MS);
 }
 
 TEST(sched_a_lone_worker_gets_no_ticks)
@@ -316,6 +333,18 @@ static void pass_token(uint32_t vcpu)
 			guest_hypercall(SENKA_HYPERCALL_YIELD, 0);
 		guest_send_ipi(random_below(count));
 		guest_work(random_below(random_below(4) ? 3 * US : 300 * US));
+	}
+}
+
+TEST(sched_halted_vcpus_do_not_pass_a_woken_one_around)
+{
+	sim_add_domain((struct sim_domain){.program = pass_token, .vcpus = 8});
+	sim_boot((struct sim_machine){.cpus = 4});
+	sim_run(20 * MS);
+	for (int window = 0; window < 40; window++) {
+		laps[1] = 0;
+		sim_run(3 * MS);
+		CHECK(laps[1] > 0);
 	}
 }
 

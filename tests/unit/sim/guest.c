@@ -35,9 +35,9 @@ uint32_t guest_domain(void)
 	return sim_threads[sim_this_thread()].domain;
 }
 
-uint32_t guest_cpu(void)
+uint32_t guest_cpu_of(uint32_t vcpu)
 {
-	return sim_threads[sim_this_thread()].home;
+	return sim_threads[sva_system.domains[guest_domain()].thread + 1 + vcpu].home;
 }
 
 uint64_t sim_work_done(uint32_t domain)

@@ -69,7 +69,7 @@ void host_type(uint32_t domain, const void *bytes, size_t length);
 /* For guests' programs. */
 
 uint32_t guest_domain(void);
-uint32_t guest_cpu(void);
+uint32_t guest_cpu_of(uint32_t vcpu);
 void guest_work(uint64_t ticks);
 [[noreturn]] void guest_work_for_ever(uint32_t vcpu);
 /* One round of a spin lock's PAUSE loop. */
