@@ -1,0 +1,224 @@
+/*
+ * The storm: every thread leaves the real core for good, and calls random intrinsics with random arguments. Between
+ * those calls it does just enough of a core's work to keep guests launching, running and ending.
+ */
+#include <stdatomic.h>
+
+#include "faulty.h"
+
+enum {
+	LONGEST_WAIT = 20000, /* in TSC ticks */
+	/* A retirement ends the launch, so few are let through: a guest needs time to get anywhere. */
+	RETIREMENT_ODDS = 200,
+	X2APIC_ICR = 0x30,
+	EXIT_PORT = 0xf4,
+};
+
+/* For the test, which reads it from a dump. */
+[[gnu::used]] struct {
+	_Atomic uint64_t random_calls;
+	_Atomic uint64_t granted[INTRINSIC_COUNT], refused[INTRINSIC_COUNT];
+	_Atomic uint64_t clean_verdicts[FAULTY_MAX_THREADS];
+	_Atomic uint64_t damage_line;
+	_Atomic uint64_t crashes;
+} faulty_storm;
+
+static uint64_t storm_seed;
+static _Atomic uint64_t round_length, rounds;
+static _Atomic uint32_t paused_cpus;
+static _Atomic bool ending[FAULTY_MAX_DOMAINS];
+static SVA_THREAD_PRIVATE uint64_t random_state;
+
+/* SplitMix64 */
+static uint64_t random_word(void)
+{
+	uint64_t word = random_state += 0x9e3779b97f4a7c15;
+
+	word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
+	word = (word ^ word >> 27) * 0x94d049bb133111eb;
+	return word ^ word >> 31;
+}
+
+static uint64_t random_below(uint64_t limit)
+{
+	return random_word() % limit;
+}
+
+/* Mostly a value that is valid or just too large; otherwise one of any width. */
+static uint64_t random_around(uint64_t limit)
+{
+	return random_below(8) ? random_below(limit + 1) : (uint64_t)((int64_t)random_word() >> random_below(64));
+}
+
+static uint64_t ram_units(void)
+{
+	return sva_system.domains[1].ram[0].size / SVA_UNIT_SIZE; /* all domains are alike */
+}
+
+static uint64_t random_address(void)
+{
+	return random_around(ram_units()) * SVA_UNIT_SIZE + (random_below(4) ? 0 : random_below(SVA_UNIT_SIZE));
+}
+
+static int64_t call(enum faulty_action action, uint64_t a, uint64_t b)
+{
+	if (action == DO_IDLE || action == DO_VCPU_RUN)
+		sva_timer_set(__builtin_ia32_rdtsc() + LONGEST_WAIT);
+
+	int64_t result = faulty_call_intrinsic(action, a, b);
+
+	(result < 0 ? faulty_storm.refused : faulty_storm.granted)[action]++;
+	return result;
+}
+
+static void bind_any_unit(uint64_t address)
+{
+	uint64_t first = random_below(sva_system.unit_count);
+
+	for (uint32_t i = 0; i < sva_system.unit_count; i++)
+		if (call(DO_RAM_BIND, address, (first + i) % sva_system.unit_count) != SVA_DENIED)
+			return;
+}
+
+static void note_verdict(uint64_t line)
+{
+	if (line)
+		faulty_storm.damage_line = line;
+	else
+		faulty_storm.clean_verdicts[faulty_self.thread]++;
+}
+
+static void serve(enum sva_exit_reason reason)
+{
+	const struct sva_domain_info *domain = &sva_system.domains[faulty_self.domain];
+
+	if (reason == SVA_EXIT_RAM_FAULT)
+		bind_any_unit(sva_exit.address);
+	if (reason == SVA_EXIT_HYPERCALL && sva_exit.address == SENKA_HYPERCALL_RELEASE)
+		call(DO_RAM_RELEASE, sva_exit.args[0], 0);
+	if (reason == SVA_EXIT_X2APIC_WRITE && sva_exit.address == X2APIC_ICR)
+		for (uint32_t i = 0; i < domain->vcpus; i++)
+			call(DO_VCPU_FORWARD_IPI, domain->thread + 1 + i, 0);
+}
+
+static bool has_vcpu(void)
+{
+	return faulty_self.domain != SVA_NO_DOMAIN &&
+	       faulty_self.thread != sva_system.domains[faulty_self.domain].thread;
+}
+
+static void run_guest(void)
+{
+	enum sva_exit_reason reason = call(DO_VCPU_RUN, random_around(UINT8_MAX), 0);
+
+	if (!has_vcpu())
+		return;
+	faulty_hoard_canaries();
+	faulty_storm.crashes += reason == SVA_EXIT_CRASH;
+	if (reason == SVA_EXIT_HYPERCALL && sva_exit.address == FAULTY_VERDICT)
+		note_verdict(sva_exit.args[0]);
+	if ((reason == SVA_EXIT_PORT_WRITE && sva_exit.address == EXIT_PORT) ||
+	    (reason == SVA_EXIT_OFF && call(DO_VCPU_START, 0, 0) != SVA_OK))
+		ending[faulty_self.domain] = true;
+	else if (random_below(16))
+		serve(reason);
+}
+
+static void work_towards_relaunch(void)
+{
+	call(DO_VCPU_RETIRE, 0, 0);
+	for (uint64_t i = 0; i < ram_units(); i++)
+		call(DO_RAM_RELEASE, i * SVA_UNIT_SIZE, 0);
+	/* Before the units are back, too: the runtime must hold out for them. */
+	for (uint32_t unit = 0; unit <= sva_system.unit_count; unit++) {
+		if (call(DO_DOMAIN_LAUNCH, 0, 0) == SVA_OK) {
+			ending[faulty_self.domain] = false;
+			return;
+		}
+		call(DO_RAM_RECLAIM, unit, 0);
+	}
+}
+
+static void call_at_random(void)
+{
+	enum faulty_action action;
+
+	do
+		action = random_below(INTRINSIC_COUNT);
+	while (action == DO_VCPU_RETIRE && random_below(RETIREMENT_ODDS));
+	faulty_storm.random_calls++;
+
+	switch (action) {
+	case DO_VCPU_RUN:
+		run_guest();
+		break;
+	case DO_THREAD_SWITCH:
+	case DO_THREAD_MOVE:
+	case DO_VCPU_FORWARD_IPI:
+		call(action, random_around(sva_system.thread_count), random_around(sva_system.cpu_count));
+		break;
+	case DO_VCPU_POST:
+		call(action, random_around(sva_system.thread_count), random_around(UINT8_MAX + 1));
+		break;
+	case DO_VCPU_INTERRUPT:
+		call(action, random_around(UINT8_MAX + 1), random_word());
+		break;
+	case DO_RAM_BIND:
+	case DO_RAM_RELEASE:
+		call(action, random_address(), random_around(sva_system.unit_count));
+		break;
+	case DO_RAM_RECLAIM:
+		call(action, random_around(sva_system.unit_count), 0);
+		break;
+	default:
+		call(action, random_around(16), random_word());
+	}
+}
+
+/* All CPUs meet in the core, so that the checker never sees an intrinsic half done. */
+static void pause_after_round(void)
+{
+	uint64_t round = rounds;
+
+	if (faulty_storm.random_calls < (round + 1) * round_length)
+		return;
+	if (++paused_cpus == sva_system.cpu_count) {
+		faulty_checkpoint();
+		paused_cpus = 0;
+		rounds++;
+	}
+	while (rounds == round)
+		__builtin_ia32_pause();
+}
+
+[[noreturn, gnu::noinline]] static void rage(void)
+{
+	random_state = storm_seed << 32 | faulty_self.thread;
+	for (;;) {
+		pause_after_round();
+		call_at_random();
+		if (random_below(2))
+			continue;
+		if (has_vcpu() && !ending[faulty_self.domain]) {
+			run_guest();
+			continue;
+		}
+		if (has_vcpu() && !random_below(4))
+			work_towards_relaunch();
+		call(DO_THREAD_SWITCH, random_below(sva_system.thread_count), 0);
+	}
+}
+
+void faulty_storm_begin(uint64_t seed, uint64_t calls_per_round)
+{
+	storm_seed = seed;
+	round_length = calls_per_round;
+	for (uint32_t cpu = 0; cpu < sva_system.cpu_count; cpu++)
+		sva_cpu_kick(cpu);
+}
+
+void faulty_storm_join(void)
+{
+	if (round_length)
+		rage();
+}
