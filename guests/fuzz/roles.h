@@ -1,0 +1,5 @@
+/* The two roles of the fuzzing guest (docs/fuzzing.md). Each returns the domain's status. */
+#pragma once
+
+int play_vandal(void);
+int play_witness(void);

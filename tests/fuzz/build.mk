@@ -1,0 +1,58 @@
+# libFuzzer programs for the parsers and the device models (docs/fuzzing.md).
+
+FUZZ_SECONDS ?= 300
+FUZZ_OUT := $(B)/fuzz
+RUNTIME_FUZZERS := acpi bundle decoder loader
+CORE_FUZZERS := devices management timers
+FUZZERS ?= $(RUNTIME_FUZZERS) $(CORE_FUZZERS)
+FUZZER_PROGRAMS := $(addprefix $(FUZZ_OUT)/,$(RUNTIME_FUZZERS) $(CORE_FUZZERS))
+CORE_FUZZER_FLAGS = $(UNIT_FLAGS) -Wall -Wextra -Wshadow -Werror
+FUZZ_FLAGS = $(UNIT_SANITIZE) -fsanitize=fuzzer -O1 -g -ffunction-sections
+
+# $(call fuzz-objects,runtime|core,SOURCES)
+fuzz-objects = $(patsubst %.c,$(FUZZ_OUT)/$(1)/%.o,$(2))
+
+$(FUZZ_OUT)/runtime/%.o: %.c tests/fuzz/build.mk | $(SETUP)
+	@mkdir -p $(@D)
+	@$(LAB) clang $(FUZZ_FLAGS) $(RUNTIME_TEST_FLAGS) -MMD -MP -c $< -o $@
+
+$(FUZZ_OUT)/core/%.o: %.c tests/fuzz/build.mk | $(SETUP)
+	@mkdir -p $(@D)
+	@$(LAB) clang $(FUZZ_FLAGS) $(CORE_FUZZER_FLAGS) -MMD -MP -c $< -o $@
+
+RUNTIME_FUZZED := $(addprefix boot/,acpi.c bundle.c memory_map.c multiboot.c) sva-runtime/guest/decode.c \
+	$(wildcard tests/runtime/made_up_*.c)
+DEVICE_SOURCES := $(filter-out %/wall_clock.c,$(wildcard hv/devices/*.c))
+
+$(RUNTIME_FUZZERS:%=$(FUZZ_OUT)/%): $(FUZZ_OUT)/%: $(call fuzz-objects,runtime,tests/fuzz/%.c $(RUNTIME_FUZZED))
+$(CORE_FUZZERS:%=$(FUZZ_OUT)/%): $(FUZZ_OUT)/%: $(call fuzz-objects,core,tests/fuzz/%.c)
+$(FUZZ_OUT)/timers: $(call fuzz-objects,core,$(DEVICE_SOURCES))
+$(FUZZ_OUT)/devices: $(call fuzz-objects,core,$(DEVICE_SOURCES) hv/msr.c hv/control/console.c)
+$(FUZZ_OUT)/management: $(call fuzz-objects,core,$(wildcard hv/control/*.c))
+$(FUZZ_OUT)/devices $(FUZZ_OUT)/management: $(call fuzz-objects,core,hv/domain.c tests/fuzz/core_state.c)
+
+# Functions that a fuzzer cannot reach are dropped, so that it need not stand in for what they call.
+$(FUZZER_PROGRAMS):
+	@$(LAB) clang $(FUZZ_FLAGS) -fuse-ld=lld $^ -Wl,--gc-sections,--as-needed -lZydis -ljansson -o $@
+
+-include $(shell find $(FUZZ_OUT) -name '*.d' 2> /dev/null)
+
+.PHONY: fuzz
+fuzz: $(FUZZERS:%=$(FUZZ_OUT)/%) ## Run each of FUZZERS (default: all) for FUZZ_SECONDS (default: 300)
+	@for name in $(FUZZERS); do \
+		echo "fuzz: $$name" && mkdir -p $(FUZZ_OUT)/corpus/$$name && \
+		$(LAB) $(FUZZ_OUT)/$$name -max_total_time=$(FUZZ_SECONDS) -timeout=30 -verbosity=0 -print_final_stats=1 \
+			-artifact_prefix=$(FUZZ_OUT)/$$name- $(FUZZ_OUT)/corpus/$$name || exit; \
+	done
+
+$(GUEST_OUT)/fuzz.elf: $(call guest-objects,guests/fuzz) $(call guest-objects,guests/lib) guests/lib/guest.ld
+	@$(LAB) ld.lld -z max-page-size=4096 -T guests/lib/guest.ld $(filter %.o,$^) -o $@
+
+TEST_INPUTS += $(FUZZER_PROGRAMS) $(GUEST_OUT)/fuzz.elf
+LINT_TARGETS += lint-fuzzers
+
+.PHONY: lint-fuzzers
+lint-fuzzers: | $(SETUP)
+	$(LAB) clang-tidy --quiet $(RUNTIME_FUZZERS:%=tests/fuzz/%.c) -- $(RUNTIME_TEST_FLAGS)
+	$(LAB) clang-tidy --quiet $(CORE_FUZZERS:%=tests/fuzz/%.c) tests/fuzz/core_state.c -- $(CORE_FUZZER_FLAGS)
+	$(LAB) clang-tidy --quiet $(wildcard guests/fuzz/*.c) -- $(GUEST_CFLAGS)

@@ -1,0 +1,34 @@
+"""A guest throws random accesses at Senka, beside one that must notice nothing."""
+
+import pytest
+from booting import GUESTS
+
+# Far above a scheduler's turn, and far below the length of the rampage.
+LONGEST_NAP_US = 50_000
+long = pytest.mark.long
+
+
+def domain(role, words="", **keys):
+    return {"name": role, "kernel": GUESTS / "fuzz.elf", "memory": "8M", "cmdline": f"role={role} {words}"} | keys
+
+
+@pytest.mark.parametrize(
+    ("seed", "steps", "vcpus", "options"),
+    [
+        (1, 50_000, 2, {"cpus": 1}),
+        (2, 20_000, 2, {"cpus": 2, "without": "apicv"}),
+        pytest.param(3, 1_000_000, 1, {"cpus": 1, "without": "apicv"}, marks=long),
+        pytest.param(4, 300_000, 3, {"cpus": 2}, marks=long),
+        pytest.param(5, 300_000, 2, {"cpus": 2, "without": "posted-interrupts"}, marks=long),
+        pytest.param(6, 300_000, 2, {"cpus": 1, "cpu_model": "sapphire_rapids"}, marks=long),
+    ],
+)
+def test_a_rampage_harms_no_neighbour(start, seed, steps, vcpus, options):
+    system = start(domain("witness"), domain("vandal", f"seed={seed} steps={steps}", vcpus=vcpus), **options)
+    system.expect(r"^\[witness\] watching")
+    interrupts, faults = map(int, system.expect(r"^\[vandal\] survived interrupts=(\d+) faults=(\d+)\s").groups())
+    system.type(b"\n")
+    naps, longest = map(int, system.expect(r"^\[witness\] unharmed naps=(\d+) longest_us=(\d+)\s").groups())
+    system.finish()
+    assert min(interrupts, faults, naps) > 10, system
+    assert longest < LONGEST_NAP_US

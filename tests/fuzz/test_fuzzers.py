@@ -1,0 +1,30 @@
+"""Each fuzzer, briefly and from a fixed seed. `make fuzz` runs them for long."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from booting import BUILD
+
+RUNS = {
+    "acpi": 100_000,
+    "bundle": 200_000,
+    "decoder": 1_000_000,
+    "devices": 200_000,
+    "loader": 300_000,
+    "management": 60_000,
+    "timers": 200_000,
+}
+SOURCES = Path(__file__).parent.glob("*.c")
+FUZZERS = sorted(source.stem for source in SOURCES if "LLVMFuzzerTestOneInput" in source.read_text())
+
+
+@pytest.mark.parametrize("name", FUZZERS)
+def test_fuzzer_finds_nothing(name):
+    program = BUILD / "fuzz" / name
+    options = ["-seed=1", f"-runs={RUNS[name]}", "-timeout=60", f"-artifact_prefix={program}-"]
+    result = subprocess.run(
+        [BUILD / "bin/lab", program, *options], capture_output=True, text=True, errors="replace", check=False
+    )
+    assert result.returncode == 0, result.stderr[-6000:]
+    assert f"Done {RUNS[name]} runs" in result.stderr

@@ -1,0 +1,164 @@
+#include "features.h"
+
+#include <string.h>
+
+#include "bundle_format.h"
+#include "host/host.h"
+#include "machine.h"
+#include "vmx/vmcs_fields.h"
+
+static uint32_t without;
+
+static void enable(void)
+{
+	static uint32_t vmxon_page[SVA_PAGE_SIZE / 4];
+
+	features_enable(vmxon_page);
+}
+
+static void boot(void)
+{
+	features_probe(without);
+	enable();
+}
+
+static void check_controls(void)
+{
+	CHECK(machine.in_vmx_operation);
+	for (enum vmx_control_set set = PIN; set < CONTROL_SETS; set++)
+		CHECK_EQUAL(host.controls[set] & ~machine.allowed_controls[set], 0);
+}
+
+static void check_boots(void)
+{
+	const char *words = last_words_of(boot);
+
+	if (words)
+		check_fail(__FILE__, __LINE__, "%s", words);
+	check_controls();
+}
+
+/* Returns the list of what is lacking. */
+static const char *check_refused(void)
+{
+	const char *words = last_words_of(boot);
+
+	CHECK(words && strstr(words, "4 CPUs and 1024 MiB") && strstr(words, "It lacks: "));
+	CHECK(strchr(words, '\n') == words + strlen(words) - 1);
+	CHECK(!machine.in_vmx_operation && !machine_cr4);
+	return strstr(words, "It lacks: ") + strlen("It lacks: ");
+}
+
+TEST(features_of_a_server)
+{
+	check_boots();
+	CHECK_EQUAL(machine.feature_control, 5);
+	CHECK(host.apicv && host.posted_interrupts && host.vpid && host.pause_loop_exiting && host.tsc_aux);
+	CHECK(host.controls[PIN] & PIN_POSTED_INTERRUPTS && host.controls[SECONDARY] & SECONDARY_EPT);
+	CHECK(host.controls[PIN] & 1 << 1); /* the CPU demands it */
+	CHECK_EQUAL(machine_xcr0, 0x2e7);   /* without AMX's two */
+	CHECK_EQUAL(host.beyond_physical_width, -BIT(MACHINE_ADDRESS_WIDTH));
+}
+
+TEST(features_of_a_client_cpu)
+{
+	machine.allowed_controls[SECONDARY] &= ~(SECONDARY_VIRTUAL_INTERRUPT_DELIVERY | SECONDARY_PAUSE_LOOP_EXITING);
+	machine.allowed_controls[PIN] &= ~(PIN_POSTED_INTERRUPTS | BIT(6)); /* and the preemption timer */
+	machine.ept_capabilities &= ~BIT(17);                               /* 1 GiB pages */
+	check_boots();
+	CHECK(!host.apicv && !host.posted_interrupts && !host.pause_loop_exiting);
+}
+
+TEST(features_hidden_on_request)
+{
+	without = WITHOUT_APICV | WITHOUT_VPID | WITHOUT_PAUSE_LOOP_EXITING;
+	check_boots();
+	CHECK(!host.apicv && !host.posted_interrupts && !host.vpid && !host.pause_loop_exiting);
+	CHECK(!(host.controls[SECONDARY] & (SECONDARY_VIRTUAL_INTERRUPT_DELIVERY | SECONDARY_VPID)));
+	CHECK(!(host.controls[PIN] & PIN_POSTED_INTERRUPTS));
+}
+
+TEST(feature_control_unlocked_is_set)
+{
+	machine.feature_control = 0;
+	check_boots();
+	CHECK_EQUAL(machine.feature_control, 5);
+}
+
+TEST(feature_control_locked_off_names_the_setting)
+{
+	machine.feature_control = 1;
+	CHECK(strstr(check_refused(), "\"Intel Virtualization Technology\" in the firmware's settings"));
+}
+
+TEST(feature_control_locked_off_on_a_later_cpu)
+{
+	check_boots();
+	machine.feature_control = 1;
+
+	const char *words = last_words_of(enable);
+
+	CHECK(words && strstr(words, "refuses to enter VMX operation"));
+}
+
+TEST(features_without_vmx)
+{
+	machine.leaves[1][ECX] &= ~CPUID_1_ECX_VMX;
+	CHECK(!strcmp(check_refused(), "Intel VT-x.\n"));
+}
+
+TEST(features_missing_are_listed_together)
+{
+	machine.leaves[1][ECX] &= ~(CPUID_1_ECX_PCID | CPUID_1_ECX_TSC_DEADLINE);
+	machine.allowed_controls[PRIMARY] &= ~PRIMARY_MSR_BITMAPS;
+	machine.allowed_controls[SECONDARY] &= ~(SECONDARY_EPT | SECONDARY_VPID | SECONDARY_UNRESTRICTED_GUEST);
+	CHECK(!strcmp(check_refused(), "MSR bitmaps, EPT, unrestricted guests, PCID, the TSC-deadline timer.\n"));
+}
+
+TEST(features_of_the_first_vmx_cpus)
+{
+	machine.leaves[0][EAX] = 6;
+	machine.vmx_basic = MACHINE_VMCS_REVISION;
+	machine.allowed_controls[PRIMARY] &= ~PRIMARY_SECONDARY_CONTROLS;
+	CHECK(strstr(check_refused(), "secondary controls, EPT"));
+}
+
+TEST(features_ignore_a_leaf_that_is_not_there)
+{
+	machine.leaves[0][EAX] = 6;
+	memset(machine.leaves[6], 0xff, sizeof(machine.leaves[6]));
+	check_boots();
+	CHECK(!host.ibpb && !host.md_clear && !host.flush_cmd && !host.spec_ctrl);
+	CHECK(host.l1tf && host.itlb_multihit);
+}
+
+TEST(features_believe_a_cpu_that_has_no_flaws)
+{
+	machine.leaves[7][EDX] = CPUID_7_EDX_ARCH_CAPABILITIES | CPUID_7_EDX_IBRS_IBPB;
+	machine.arch_capabilities = 0x6b;
+	check_boots();
+	CHECK(host.ibpb && host.spec_ctrl && !host.l1tf && !host.itlb_multihit);
+}
+
+static uint64_t nearly_all_bits(void)
+{
+	return ~BIT(random_below(64));
+}
+
+/* Whatever a CPU lacks, Senka refuses it or asks nothing of it that it cannot do. */
+TEST(features_of_a_random_machine)
+{
+	machine.leaves[1][ECX] = (uint32_t)nearly_all_bits();
+	machine.leaves[7][EDX] = (uint32_t)random_below(BIT(32));
+	machine.feature_control = random_below(2) * 5;
+	machine.ept_capabilities = nearly_all_bits();
+	for (enum vmx_control_set set = PIN; set < CONTROL_SETS; set++)
+		machine.allowed_controls[set] = (uint32_t)nearly_all_bits() | 1 << 1;
+
+	const char *words = last_words_of(boot);
+
+	if (words)
+		CHECK(strstr(words, "It lacks: ") && !machine.in_vmx_operation);
+	else
+		check_controls();
+}
