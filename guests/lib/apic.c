@@ -63,6 +63,8 @@ void apic_init(void)
 {
 	const char *mode = option("apic");
 
+	if (mode && item_is(mode, "untouched"))
+		return;
 	apic_is_x2 = cpuid(1, 0).ecx & CPUID_1_ECX_X2APIC && !(mode && item_is(mode, "xapic"));
 	outb(PIC_MASTER_DATA, 0xff);
 	outb(PIC_SLAVE_DATA, 0xff);

@@ -123,7 +123,13 @@ real_mode_code:
 	movl $REAL(2f), 13 * 4
 	mov $0x12345678, %ecx
 	rdmsr
-	flip cr0, CR0_PE
+3:	dec %esi
+	js 4f
+	sti
+	hlt
+	cli
+	jmp 3b
+4:	flip cr0, CR0_PE
 	ljmpl $KERNEL_CS32, $back_from_real_mode
 2:	look_around
 	addw $2, (%esp) /* past the RDMSR */

@@ -24,8 +24,11 @@ extern const char real_mode_code[], real_mode_code_end[];
 extern uint32_t two_level_directory[1024];
 extern uint64_t pae_pointers[4];
 
-/* Needs the page tables above filled in, and the real-mode code copied to REAL_MODE_CODE. */
-void tour_modes(struct mode_view views[MODE_COUNT]);
+/*
+ * Needs the page tables above filled in, and the real-mode code copied to REAL_MODE_CODE. In real mode it waits for
+ * `halts` interrupts.
+ */
+void tour_modes(struct mode_view views[MODE_COUNT], unsigned halts);
 /* Delivering #AC raises #AC again, and no instruction ever completes. */
 [[noreturn]] void loop_on_alignment_check(void);
 [[noreturn]] void switch_task(void);

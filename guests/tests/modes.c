@@ -9,7 +9,7 @@ enum {
 
 extern uint64_t page_directory_pointers[];
 
-CASE(modes, tour)
+static void check_tour(unsigned halts)
 {
 	static const uint32_t cr0[MODE_COUNT] = {
 		[MODE_COMPATIBILITY] = CR0_PE | CR0_PG,
@@ -25,7 +25,7 @@ CASE(modes, tour)
 		pae_pointers[i] = __builtin_align_down(page_directory_pointers[i], PAGE_SIZE) | PTE_PRESENT;
 	memcpy((void *)REAL_MODE_CODE, real_mode_code, (uintptr_t)real_mode_code_end - (uintptr_t)real_mode_code);
 	outb(UART_SCRATCH, SCRATCH);
-	tour_modes(views);
+	tour_modes(views, halts);
 
 	for (unsigned mode = 0; mode < MODE_COUNT; mode++) {
 		const struct mode_view *view = &views[mode];
@@ -37,4 +37,28 @@ CASE(modes, tour)
 		CHECK_EQUAL(view->ioapic_version, ioapic_read(IOAPIC_VERSION), "mode %u", mode);
 		CHECK_EQUAL(view->scratch, SCRATCH, "mode %u", mode);
 	}
+}
+
+CASE(modes, tour)
+{
+	check_tour(0);
+}
+
+/* Needs Multiboot, whose kernels may count on what a BIOS leaves behind, and apic=untouched. */
+CASE(firmware, timer_ticks_in_real_mode)
+{
+	enum {
+		TICKS = 4,
+		TICK_US = 54925
+	};
+
+	check_tour(2); /* the first may have been waiting */
+
+	const uint64_t start = rdtsc();
+
+	check_tour(TICKS);
+
+	const uint64_t elapsed = rdtsc() - start;
+
+	CHECK_WITHIN(elapsed, ticks_from_us(TICKS * TICK_US) * 99 / 100, ticks_from_us(TICKS * TICK_US) * 101 / 100);
 }

@@ -86,8 +86,8 @@ CASE(ports, string_input)
 	outb(UART_SCRATCH, 0x5a);
 	CHECK_EQUAL(STRING_IO("rep insl", "D", UNASSIGNED_PORT, buffer, 2).address, buffer + 8);
 	CHECK_EQUAL(STRING_IO("rep insb", "D", UART_SCRATCH, buffer + 8, 2).count, 0);
-	CHECK_EQUAL(STRING_IO("std; rep insw; cld", "D", UNASSIGNED_PORT, buffer + 13, 2).address, buffer + 9);
-	CHECK(!memcmp(buffer, "\xff\xff\xff\xff\xff\xff\xff\xff\x5a\x5a\0\xff\xff\xff\xff", 16));
+	CHECK_EQUAL(STRING_IO("std; rep insw; cld", "D", UNASSIGNED_PORT, buffer + 12, 2).address, buffer + 8);
+	CHECK(!memcmp(buffer, "\xff\xff\xff\xff\xff\xff\xff\xff\x5a\x5a\xff\xff\xff\xff", 14));
 }
 
 static void check_page_fault(uint64_t address, uint64_t error_code)

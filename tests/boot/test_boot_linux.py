@@ -20,6 +20,8 @@ long = pytest.mark.long
 LOG = "dmesg | grep -v dmesg"  # without its copies of the command line
 # The console is slow, so the guest picks the lines of its log itself. The version shows that the picking works.
 TROUBLE = "Linux version|WARNING|unchecked MSR|Call Trace|BUG:|Firmware Bug|ACPI (BIOS )?(Error|Warning)|unstable| stall"
+# True of Bochs's Skylake itself, which has no IA32_SPEC_CTRL.
+NO_IBRS = "RETBleed: WARNING: Spectre v2 mitigation leaves CPU vulnerable"
 REPORT_HEALTH = f"{LOG} | grep -E '{TROUBLE}' | sed 's/^/log=/'; echo tainted=$(cat /proc/sys/kernel/tainted)"
 REPORT_TIME = (
     f"echo date=$(date +%s); {LOG} | sed -n 's/.*Detected \\(.*\\) MHz processor/mhz=\\1/p';"
@@ -36,7 +38,8 @@ def facts(system, name, prefix=""):
 
 
 def assert_healthy(system, prefix=""):
-    assert ["Linux version" in line for line in facts(system, "log", prefix)] == [True], system
+    lines = [line for line in facts(system, "log", prefix) if NO_IBRS not in line]
+    assert ["Linux version" in line for line in lines] == [True], system
     assert facts(system, "tainted", prefix) == ["0"]
 
 

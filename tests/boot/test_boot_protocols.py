@@ -40,6 +40,10 @@ def test_a_kernel_gets_its_command_line_module_ram_and_cpus(run, tmp_path, kerne
     assert (size, checksum) == (len(contents), zlib.adler32(contents))
 
 
+def test_a_multiboot_kernel_finds_the_timer_ticking_as_a_bios_leaves_it(run):
+    assert run(bare_metal("firmware", "apic=untouched", kernel=GUESTS / "tests.bin")).output.endswith(": ok\n")
+
+
 def test_a_released_page_of_the_launch_image_stays_gone(run, tmp_path):
     (tmp_path / "module").write_bytes(b"\xa5" * 6 * MIB)
     system = run(bare_metal("module.released_part_reads_as_zeros", initrd=tmp_path / "module"))
