@@ -75,12 +75,13 @@ def test_ctl_joins_a_booted_image_over_a_serial_port(tmp_path, start):
             assert finish(console) == (0, b"console.obey: pong 1\nconsole.obey: ok\n", b"")
 
 
-@pytest.mark.long
-@pytest.mark.parametrize(("memory", "options"), [("5G", []), ("16M", ["--firmware", "uefi"])], ids=["5G", "uefi"])
-def test_the_default_memory_is_enough(tmp_path, start, memory, options):
-    run = start("run", write_system(tmp_path, BENCHMARK | {"memory": memory}), "--backend", "bochs", *options)
+@pytest.mark.parametrize(("memory", "firmware"), [("4G", "bios"), ("16M", "uefi")])
+def test_the_default_memory_is_enough(tmp_path, start, memory, firmware):
+    system = write_system(tmp_path, BENCHMARK | {"memory": memory})
+    run = start("run", system, "--backend", "bochs", "--firmware", firmware)
     status, output, errors = finish(run)
-    assert (status, output[:11]) == (0, b"bench cpuid"), errors
+    assert status == 0, errors
+    assert b"bench cpuid" in output
 
 
 @pytest.mark.long

@@ -1,4 +1,4 @@
-"""Bochs's configuration files. docs/lab.md gives the reasons for the settings."""
+"""Bochs's configuration files."""
 
 from pathlib import Path
 
@@ -23,6 +23,7 @@ TSC_HZ = {
     "ryzen": 3_000_000_000,
 }
 MAX_CPUS = 254
+BLOCK_KIB = 2048  # start-up time grows with the square of the number of blocks
 PCI_HOLE = range(3 * GIB, 4 * GIB)  # Bochs counts it as RAM, and does not move that RAM elsewhere
 MAX_HOST_MEMORY = 2048 * MIB  # Bochs keeps the rest in a temporary file
 
@@ -40,14 +41,13 @@ def write_config(folder: Path, machine: Machine, serial_port: int) -> None:
     detail = "report" if machine.log else "ignore"
     lines = (
         "display_library: nogui",
-        f"memory: guest={memory // MIB}, host={min(memory, MAX_HOST_MEMORY) // MIB}",
+        f"memory: guest={memory // MIB}, host={min(memory, MAX_HOST_MEMORY) // MIB}, block_size={BLOCK_KIB}",
         f'cpu: {cpu}, reset_on_triple_fault=0, ignore_bad_msrs=0, msrs="msrs.def"',
         f"clock: sync={'slowdown' if machine.paced else 'none'}, time0=utc",
         f"romimage: {ROMS[machine.firmware]}",
         "vgaromimage: file=/usr/share/seabios/vgabios-isavga.bin",
         "pci: enabled=1, chipset=i440fx",
         "ata0-master: type=cdrom, path=machine.iso, status=inserted",
-        "ata1: enabled=0",
         "boot: cdrom",
         f"com1: enabled=1, mode=socket-client, dev=127.0.0.1:{serial_port}",
         "speaker: enabled=0",
