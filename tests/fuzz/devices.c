@@ -277,12 +277,13 @@ static void pass_time(struct input *input)
 }
 
 /* The PIC may have a vector only for a vCPU that has been told to ask. */
-static void acknowledge(void)
+static void check_nothing_is_forgotten(void)
 {
-	bool told = machine.vcpus[this_vcpu].ack_requested || machine.vcpus[this_vcpu].alerted;
-
-	machine.vcpus[this_vcpu].ack_requested = false;
-	assert(!chipset_acknowledge() || (told && this_vcpu == 0));
+	if (machine.vcpus[this_vcpu].alerted)
+		return;
+	assert(machine.vcpus[this_vcpu].armed <= due());
+	if (!machine.vcpus[this_vcpu].ack_requested)
+		assert(!chipset_acknowledge());
 }
 
 static void use_console_from_outside(uint8_t amount)
@@ -334,7 +335,8 @@ static void step(struct input *input)
 		pass_time(input);
 		break;
 	case 9:
-		acknowledge();
+		machine.vcpus[this_vcpu].ack_requested = false;
+		assert(!chipset_acknowledge() || this_vcpu == 0);
 		break;
 	case 10:
 		chipset_eoi(take(input, 1));
@@ -359,9 +361,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		step(&input);
 		if (machine.end)
 			power_on();
-		/* No wake-up is forgotten, and no timer. */
 		assert(!machine.unwoken);
-		assert(machine.vcpus[this_vcpu].alerted || machine.vcpus[this_vcpu].armed <= due());
+		check_nothing_is_forgotten();
 	}
 	return 0;
 }

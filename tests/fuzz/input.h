@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct input {
 	const uint8_t *next;
@@ -22,13 +23,25 @@ static inline uint64_t take(struct input *input, size_t size)
 	return value;
 }
 
-/* Overwrites one field of 1 to 8 bytes in a valid sample, which gets deeper than random bytes would. */
+/* A small number of either sign, at any scale: the values at which sums wrap and limits are met. */
+static inline uint64_t take_edgy(struct input *input)
+{
+	uint64_t small = (uint64_t)(int64_t)(int8_t)take(input, 1), shift = take(input, 1);
+
+	return shift < 128 ? small : small << shift % 64;
+}
+
+/* Replaces or moves one field of 1 to 8 bytes in a valid sample, which gets deeper than random bytes would. */
 static inline void damage(struct input *input, void *sample, size_t size)
 {
-	size_t offset = take(input, 2) % size, width = (size_t)1 << take(input, 1) % 4;
+	uint8_t how = take(input, 1);
+	size_t width = (size_t)1 << how % 4, offset = take(input, 2) * (how & 4 ? 1 : width) % (size - width + 1);
+	uint64_t field = 0;
 
-	for (size_t i = offset; i < offset + width && i < size; i++)
-		((uint8_t *)sample)[i] = (uint8_t)take(input, 1);
+	if (how & 8)
+		memcpy(&field, (char *)sample + offset, width);
+	field += how & 16 ? take(input, width) : take_edgy(input);
+	memcpy((char *)sample + offset, &field, width);
 }
 
 /* From nothing to 2^39, with every order of magnitude as likely. */

@@ -1,6 +1,5 @@
 /* A Multiboot 2 loader's information, and the memory map in it. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "input.h"
 #include "made_up_firmware.h"
@@ -16,16 +15,38 @@ static bool lies_in(struct sva_range whole, const void *part, uint64_t size)
 	return fits((uintptr_t)part - whole.base, size, whole.size);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void add_memory_map(struct blob *information, struct input *input, uint32_t count)
 {
-	if (size < sizeof(uint32_t))
-		return -1;
+	enum {
+		TAG_MEMORY_MAP = 6,
+		ENTRY_SIZE = 24
+	};
 
-	/* Only the total size must be believed. */
-	uint32_t *information = exact_copy(data, size);
+	blob_add(information, TAG_MEMORY_MAP, 4);
+	blob_add(information, 16 + count * ENTRY_SIZE, 4);
+	blob_add(information, ENTRY_SIZE, 8);
+	while (count--) {
+		blob_add(information, take_edgy(input), 8);
+		blob_add(information, take_edgy(input), 8);
+		blob_add(information, take(input, 1) % 3, 8);
+	}
+}
 
-	*information = (uint32_t)size;
+/* Only the total size must be believed. After a well-formed map, if there is one, come any bytes. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t data_size)
+{
+	static struct blob blob;
+	struct input input = {data, min(data_size, sizeof(blob.bytes) / 2)};
+	uint32_t entries = take(&input, 1) % 16;
 
+	blob.size = 8;
+	if (entries)
+		add_memory_map(&blob, &input, entries);
+	blob_add_bytes(&blob, input.next, input.left);
+	blob_set(&blob, 0, blob.size, 8);
+
+	size_t size = blob.size;
+	void *information = exact_copy(blob.bytes, size);
 	struct multiboot loader = multiboot_read(information);
 	struct memory_map *map = &loader.memory_map;
 	const uint8_t *rsdp = loader.rsdp;

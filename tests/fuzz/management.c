@@ -32,7 +32,7 @@ struct demultiplexer {
 
 struct guest {
 	uint8_t printed, shown; /* its output counts upwards */
-	uint32_t unshown;
+	uint32_t unshown, unshown_at_end;
 	uint32_t typed, read;
 	uint32_t ends, ends_reported, status;
 	bool reserved;
@@ -125,7 +125,8 @@ static void check_line(char *rest)
 		struct guest *guest = guest_named(&rest);
 
 		guest->ends_reported++;
-		assert(guest->ends_reported <= guest->ends);
+		assert(guest->ends_reported < guest->ends ||
+		       (guest->ends_reported == guest->ends && !guest->unshown_at_end));
 	} else if (starts_with(&rest, "done ")) {
 		for (uint32_t id = 1; id <= GUESTS; id++)
 			assert(world.guests[id].ends_reported);
@@ -157,6 +158,7 @@ void sva_serial_write(uint32_t offset, uint8_t value)
 
 	assert(id >= 1 && id <= GUESTS && world.guests[id].unshown && value == world.guests[id].shown);
 	world.guests[id].unshown--;
+	world.guests[id].unshown_at_end -= world.guests[id].unshown_at_end > 0;
 	world.guests[id].shown++;
 }
 
@@ -198,6 +200,7 @@ static void advance(uint32_t id)
 		if (domain->phase == DOMAIN_DOWN) {
 			world.guests[id].reserved = false;
 			world.guests[id].ends++;
+			world.guests[id].unshown_at_end = world.guests[id].unshown;
 			control_attend_to(id);
 		}
 	} else if (domain->phase == DOMAIN_UP) {
