@@ -51,30 +51,31 @@ static uint32_t enable_local_apic(void)
 			   : mmio_load(HOST_APIC_PAGE + 16ULL * APIC_ID) >> 24;
 }
 
-/* The number of low APIC id bits that tell the threads of a core apart (SDM, "Extended Topology Enumeration"). */
-static uint32_t sibling_bits(void)
+/* On the CPU itself, since cores differ (SDM, "Extended Topology Enumeration"). Those before it have done so. */
+static void join_physical_core(struct cpu *cpu)
 {
-	uint32_t topology[4];
+	uint32_t threads_level[4], first = 0;
 
-	features_cpuid(0xb, 0, topology);
-	return topology[EAX] & 31;
+	features_cpuid(0xb, 0, threads_level);
+
+	uint32_t sibling_bits = (uint16_t)threads_level[EBX] == 1 ? 0 : threads_level[EAX] & 31;
+
+	while (cpus[first].apic_id >> sibling_bits != cpu->apic_id >> sibling_bits)
+		first++;
+	cpu->core = &physical_cores[first];
+	cpu->core->domain = SVA_NO_DOMAIN;
+	boot_system()->first_sibling[cpu->index] = (uint8_t)first;
 }
 
 static struct cpu *add_cpu(uint32_t apic_id)
 {
 	struct cpu *cpu = &cpus[cpu_count];
-	uint32_t sibling = 0, shift = sibling_bits();
 
 	cpu->index = cpu_count++;
 	cpu->apic_id = apic_id;
-	while (cpus[sibling].apic_id >> shift != apic_id >> shift)
-		sibling++;
-	cpu->core = &physical_cores[sibling];
-	cpu->core->domain = SVA_NO_DOMAIN;
 	cpu->thread = spaces_add_thread(NULL, SVA_NO_DOMAIN, NO_VCPU)->id;
 	threads[cpu->thread].home = cpu->index;
 	vmxon_pages[cpu->index] = pool_take_page();
-	boot_system()->first_sibling[cpu->index] = (uint8_t)sibling;
 	boot_system()->cpu_count = cpu_count;
 	return cpu;
 }
@@ -113,7 +114,7 @@ void processors_start(const struct acpi *acpi, uint64_t low_page)
 	fields->root = (uint32_t)host_physical(boot_root);
 	fields->entry = (uint32_t)host_physical(secondary_entry);
 
-	add_cpu(enable_local_apic());
+	join_physical_core(add_cpu(enable_local_apic()));
 	for (uint32_t i = 0; i < acpi->cpu_count && cpu_count < SVA_MAX_CPUS; i++)
 		if (acpi->apic_ids[i] != cpus[0].apic_id && (host.x2apic || acpi->apic_ids[i] < UINT8_MAX))
 			start_cpu(add_cpu(acpi->apic_ids[i]), low_page);
@@ -137,6 +138,7 @@ void secondary_main(void)
 
 	descriptors_load(cpu);
 	enable_local_apic();
+	join_physical_core(cpu);
 	started_count++;
 	while (!released)
 		cpu_pause();

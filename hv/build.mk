@@ -7,7 +7,7 @@ CORE_WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wimplicit-fallthrough -Wmi
 
 $(B)/hv/%.bc: hv/%.c hv/build.mk llvm-passes/build.mk | $(SETUP)
 	@mkdir -p $(@D)
-	$(LAB) clang $(CORE_CFLAGS) $(CORE_INCLUDES) $(CORE_WARNINGS) -MMD -MP -c $< -o $@
+	@$(LAB) clang $(CORE_CFLAGS) $(CORE_INCLUDES) $(CORE_WARNINGS) -MMD -MP -c $< -o $@
 
 -include $(CORE_BITCODE:.bc=.d)
 

@@ -29,7 +29,7 @@ $(CODEGEN_DRIVER): $(B)/llvm-passes/driver.cpp | $(SETUP)
 
 $(CODEGEN_SUPPORT): llvm-passes/support/string.c llvm-passes/support/string.h llvm-passes/build.mk | $(SETUP)
 	@mkdir -p $(@D)
-	$(LAB) clang $(CORE_CFLAGS) -Wall -Wextra -Werror -c $< -o $@
+	@$(LAB) clang $(CORE_CFLAGS) -Wall -Wextra -Werror -c $< -o $@
 
 LINT_TARGETS += lint-codegen
 

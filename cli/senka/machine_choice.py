@@ -1,6 +1,7 @@
 """Picks the machine that `senka run` boots, and refuses one that the system does not fit."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from .errors import InputError
@@ -67,6 +68,12 @@ def choose_machine(
     _check_cpus(system, cpus)
     paced = os.isatty(0) if pace is None else pace
     return Machine(_choose_memory(system, cpus, firmware, memory), cpus, firmware, model, paced, log)
+
+
+def with_hyperthreads(machine: Machine) -> Machine:
+    if machine.cpus % 2:
+        raise InputError(f"--hyperthreads pairs the CPUs; pass --cpus {machine.cpus + 1}")
+    return replace(machine, threads_per_core=2)
 
 
 def missing_madt(backend: Backend, machine: Machine) -> bytes:

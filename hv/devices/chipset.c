@@ -53,12 +53,27 @@ static uint64_t crystal_now(uint32_t hz)
 	return clock_to_crystal(chipset.time, hz);
 }
 
+/* A Multiboot kernel may count on the 18.2 Hz tick that a BIOS leaves running. */
+static void start_firmware_tick(void)
+{
+	enum {
+		COUNTER_0_SQUARE_WAVE = 0x36,
+		CASCADE_IRQ = 2
+	};
+	uint64_t ticks = crystal_now(PIT_HZ);
+
+	pit_write(&chipset.pit, PIT_PORT + 3, COUNTER_0_SQUARE_WAVE, ticks);
+	pit_write(&chipset.pit, PIT_PORT, 0, ticks);
+	pit_write(&chipset.pit, PIT_PORT, 0, ticks);
+	pic_write(&chipset.pic, PIC_MASTER + 1, (uint8_t)~(BIT(PIT_IRQ) | BIT(CASCADE_IRQ)));
+	chipset.due = 0;
+}
+
 void chipset_reset(void)
 {
 	if (!chipset.has_battery)
 		rtc_init(&chipset.rtc, wall_clock.seconds, clock_to_crystal(wall_clock.read_at, RTC_HZ));
 	chipset.has_battery = true;
-	chipset.due = NEVER;
 	chipset.lines = 0;
 	chipset.pm = (struct acpi_pm){.cleared_at = crystal_now(ACPI_PM_HZ)};
 	pic_reset(&chipset.pic);
@@ -66,6 +81,7 @@ void chipset_reset(void)
 	pit_reset(&chipset.pit);
 	rtc_reset(&chipset.rtc);
 	uart_reset(&chipset.uart);
+	start_firmware_tick();
 }
 
 uint64_t chipset_due(void)
@@ -131,6 +147,19 @@ static void update_uart(void)
 	set_irq(UART_IRQ, uart_irq(&chipset.uart));
 }
 
+/* Whether a further tick would change nothing, until the guest writes to the PIC or the I/O APIC. */
+static bool pit_goes_unheard(void)
+{
+	const struct pic_chip *master = &chipset.pic.chips[0];
+
+	return master->imr & master->irr & BIT(PIT_IRQ) && chipset.ioapic.entries[PIT_PIN] & APIC_MASKED;
+}
+
+static uint64_t next_pit_interrupt(void)
+{
+	return max(clock_from_crystal(chipset.pit.next_edge, PIT_HZ), chipset.pit_quiet_until);
+}
+
 /* Each update_*() of a timer raises what is due, and returns when it next must. */
 
 static uint64_t update_pit(uint64_t ticks)
@@ -140,7 +169,7 @@ static uint64_t update_pit(uint64_t ticks)
 		set_irq(PIT_IRQ, false);
 		chipset.pit_quiet_until = chipset.time + clock_from_us(MIN_TIMER_PERIOD_US);
 	}
-	return max(clock_from_crystal(chipset.pit.next_edge, PIT_HZ), chipset.pit_quiet_until);
+	return pit_goes_unheard() ? NEVER : next_pit_interrupt();
 }
 
 static uint64_t update_rtc(void)
@@ -295,10 +324,20 @@ static void write_pit(uint16_t port, uint8_t value)
 	attend_by(update_pit(ticks));
 }
 
+/* Before a write that may unmask IRQ 0: drops the ticks that nobody heard, and watches for the next. */
+static void resume_pit(void)
+{
+	if (!pit_goes_unheard())
+		return;
+	pit_take_edge(&chipset.pit, crystal_now(PIT_HZ));
+	attend_by(next_pit_interrupt());
+}
+
 static enum end_reason write_device(uint16_t port, uint8_t value)
 {
 	switch (device_at(port)) {
 	case DEVICE_PIC:
+		resume_pit();
 		pic_write(&chipset.pic, port, value);
 		update_extint();
 		break;
@@ -387,6 +426,7 @@ void chipset_mmio_write(uint64_t address, uint32_t size, uint64_t value)
 	if (address - IOAPIC_BASE >= IOAPIC_SIZE || (offset == IOAPIC_WINDOW && size < 4))
 		return;
 	spin_lock(&chipset.lock);
+	resume_pit();
 	send_pins(ioapic_write(&chipset.ioapic, offset, (uint32_t)value));
 	update_extint();
 	spin_unlock(&chipset.lock);

@@ -55,3 +55,10 @@ def test_two_spinners_on_two_cpus(start, pinning, expected):
     noisy = bare_metal("noise.spin_without_interrupts", name="noisy", **pinning)
     system = start(noisy, bare_metal("share.measure", **pinning), cpus=2)
     assert share(system.expect(MEASURED)) == pytest.approx(expected, abs=0.05)
+
+
+def test_two_domains_take_turns_on_the_hyperthreads_of_a_core(start):
+    noisy = bare_metal("noise.spin_without_interrupts", name="noisy", cpus=[0])
+    system = start(noisy, bare_metal("share.measure", cpus=[1]), cpus=2, hyperthreads=True)
+    assert share(system.expect(MEASURED)) == pytest.approx(0.5, abs=0.05)
+    assert system.ctl("security")["defences"]["core_scheduling"] == "in-force"

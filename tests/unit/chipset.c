@@ -39,6 +39,34 @@ TEST(chipset_pit_ticks_through_the_virtual_wire_at_a_bounded_rate)
 	sim_run_program(tick_through_pic, 2);
 }
 
+static uint32_t firmware_ticks;
+
+static void count_firmware_ticks([[maybe_unused]] uint32_t vcpu)
+{
+	while (firmware_ticks < 4) {
+		CHECK_EQUAL(guest_await_interrupt(), 8);
+		guest_out(0x20, 0x20);
+		if (++firmware_ticks == 3) {
+			guest_out(0x21, 0xff);
+			guest_work(SECOND);
+			guest_out(0x21, 0xfe);
+		}
+	}
+}
+
+TEST(chipset_firmware_tick_runs_and_costs_nothing_while_masked)
+{
+	sim_add_domain((struct sim_domain){.program = count_firmware_ticks, .keeps_firmware_tick = true});
+	sim_boot((struct sim_machine){});
+	sim_run(300 * MS);
+	CHECK_EQUAL(firmware_ticks, 3);
+	sim_counters = (struct sim_counters){};
+	sim_run(700 * MS);
+	CHECK_EQUAL(sim_counters.timer_events, 0);
+	sim_run(300 * MS);
+	CHECK_EQUAL(firmware_ticks, 4);
+}
+
 static uint32_t ioapic_register(uint32_t index)
 {
 	guest_exit(SVA_EXIT_MMIO_WRITE, 0xfec00000, index, 4);

@@ -29,6 +29,7 @@ def _time_limit(seconds: float | None) -> Iterator[None]:
 def run(
     file: SystemFile,
     cpus: Annotated[int, Option(min=1, metavar="N", help="The machine's CPUs.")] = 1,
+    hyperthreads: Annotated[bool, Option("--hyperthreads", help="Make each two of them one core.")] = False,
     memory: Annotated[str | None, Option(metavar="SIZE", help="The machine's RAM.", show_default="enough")] = None,
     firmware: Annotated[Firmware, Option(case_sensitive=False, help="What starts the machine.")] = Firmware.BIOS,
     backend: Annotated[
@@ -55,7 +56,7 @@ def run(
     from ..console import sockets
     from ..hypervisor import admit_hypervisor
     from ..machine import boot
-    from ..machine_choice import choose_backend, choose_machine, missing_madt
+    from ..machine_choice import choose_backend, choose_machine, missing_madt, with_hyperthreads
     from ..session import Session
     from ..system import read_system
 
@@ -65,6 +66,8 @@ def run(
     system = read_system(file)
     backend = choose_backend(backend, cpu_model)
     machine = choose_machine(system, cpus, memory, firmware, cpu_model, pace, emulator_log)
+    if hyperthreads:
+        machine = with_hyperthreads(machine)
     with sockets.listen(socket) as listener, work_folder() as folder:
         elf = admit_hypervisor(hypervisor, folder, allow_unhardened=allow_unhardened)
         lab.ensure()

@@ -9,7 +9,7 @@ from ..sizes import KIB, PAGE_SIZE
 from . import acpi, cpuid
 from .kernel import LoadedKernel
 from .memory import Segment
-from .platform import ACPI_TABLES
+from .platform import ACPI_TABLES, MMIO
 
 ACPI_SIZE_LIMIT = 8 * KIB
 
@@ -51,7 +51,7 @@ def write(file: BinaryIO, domain: Domain, kernel: LoadedKernel) -> int:
         cpuid_rule_count=len(rules),
         entry=kernel.entry,
         ram=_ranges(memory.low_ram, memory.high_ram),
-        mmio=_ranges(*memory.mmio()),
+        mmio=_ranges(*MMIO),
         segments=tuple(placed),
         cpuid_rules=tuple(rules),
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..errors import SettingError
 from ..sizes import KIB, PAGE_SIZE, UNIT_SIZE, align_up, format_size
-from .platform import HIGH_RAM_BASE, LEGACY_HOLE, LOW_RAM_LIMIT, PHYSICAL_ADDRESS_LIMIT
+from .platform import HIGH_RAM_BASE, LEGACY_HOLE, LOW_RAM_LIMIT
 
 Data = bytes | bytearray | memoryview
 
@@ -50,9 +50,6 @@ class GuestMemory:
         self._boot_data = bytearray()
         self._boot_data_address = 0
 
-    def mmio(self) -> list[range]:
-        return [range(self.low_ram.stop, HIGH_RAM_BASE), range(self.high_ram.stop, PHYSICAL_ADDRESS_LIMIT)]
-
     def map(self) -> list[MapEntry]:
         parts = (
             (range(LEGACY_HOLE.start), MemoryType.RAM),
@@ -61,6 +58,9 @@ class GuestMemory:
             (self.high_ram, MemoryType.RAM),
         )
         return [MapEntry(part.start, len(part), kind) for part, kind in parts if part]
+
+    def is_claimed(self, addresses: range) -> bool:
+        return any(_overlap(addresses, claim) for claim in self._claims)
 
     def claim(self, address: int, size: int) -> None:
         """Keep RAM for the kernel."""
@@ -74,7 +74,7 @@ class GuestMemory:
 
     def load(self, address: int, data: Data, size: int) -> None:
         """Place a part of the kernel, followed by zeros up to `size`."""
-        if any(_overlap(range(address, address + size), claim) for claim in self._claims):
+        if self.is_claimed(range(address, address + size)):
             raise SettingError("kernel", f"has two segments that overlap near {address:#x}; check how it is linked")
         self.claim(address, size)
         if data:
@@ -127,6 +127,6 @@ class GuestMemory:
 
     def _find_boot_data_room(self) -> int:
         for address in range(BOOT_DATA_FLOOR, LEGACY_HOLE.start, BOOT_DATA_SIZE):
-            if not any(_overlap(range(address, address + BOOT_DATA_SIZE), claim) for claim in self._claims):
+            if not self.is_claimed(range(address, address + BOOT_DATA_SIZE)):
                 return address
         raise SettingError("kernel", "leaves no room below 640K for its boot information; link it at 1M or above")

@@ -5,6 +5,7 @@ import struct
 from ..bundle_format import LaunchEntry
 from ..errors import SettingError
 from ..sizes import KIB
+from .bios import add_vector_table
 from .elf import ElfKernel
 from .files import kernel_part
 from .memory import GuestMemory
@@ -64,6 +65,7 @@ def _load_kernel(image: memoryview, header: int, memory: GuestMemory) -> int:
 
 def load(image: memoryview, header: int, initrd: memoryview, cmdline: str, memory: GuestMemory) -> LaunchEntry:
     entry = _load_kernel(image, header, memory)
+    add_vector_table(memory)
     initrd_address = memory.place_initrd(initrd)
     module = MODULE.pack(initrd_address, initrd_address + len(initrd), memory.add_boot_data(b"\0"))
     # An entry's size leaves out the field that holds it.

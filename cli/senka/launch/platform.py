@@ -1,15 +1,17 @@
 """Where things are in the virtual PC."""
 
-from ..sizes import GIB, MIB
+from ..sizes import GIB, MIB, PAGE_SIZE
 
 LEGACY_HOLE = range(0xA0000, MIB)  # backed by RAM, and reserved in the guest's memory map
 ACPI_TABLES = 0xE0000  # the RSDP comes first
+BIOS_CODE = 0xF0000
 LOW_RAM_LIMIT = 3 * GIB
 HIGH_RAM_BASE = 4 * GIB
-PHYSICAL_ADDRESS_LIMIT = 1 << 52
 
 IO_APIC = 0xFEC00000
 LOCAL_APIC = 0xFEE00000
+# All that the core answers. The runtime gives all ones elsewhere, so the core cannot forge that.
+MMIO = (range(IO_APIC, IO_APIC + PAGE_SIZE),)
 
 PIT_IRQ = 0
 PIT_PIN = 2

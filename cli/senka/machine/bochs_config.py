@@ -36,7 +36,9 @@ ROMS = {Firmware.BIOS: "file=/usr/share/bochs/BIOS-bochs-latest, options=fastboo
 
 def write_config(folder: Path, machine: Machine, serial_port: int) -> None:
     """Write `bochsrc`, for a Bochs that runs in `folder`, boots machine.iso and connects COM1 to a loopback port."""
-    cpu = f"model={machine.cpu_model}, count={machine.cpus}, ips={TSC_HZ[machine.cpu_model]}"
+    threads = machine.threads_per_core
+    count = machine.cpus if threads == 1 else f"{machine.cpus // threads}:1:{threads}"
+    cpu = f"model={machine.cpu_model}, count={count}, ips={TSC_HZ[machine.cpu_model]}"
     memory = machine.memory + (len(PCI_HOLE) if machine.memory > PCI_HOLE.start else 0)
     detail = "report" if machine.log else "ignore"
     lines = (

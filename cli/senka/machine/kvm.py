@@ -29,7 +29,7 @@ def qemu_arguments(machine: Machine, serial_fd: int) -> list[str]:
         *("qemu-system-x86_64", "-no-user-config", "-nodefaults", "-display", "none", "-no-reboot"),
         # Only a machine that cannot migrate is told that its TSC is invariant.
         *("-machine", "q35", "-accel", "kvm", "-cpu", "host,migratable=off"),
-        *("-smp", str(machine.cpus), "-m", f"{machine.memory // MIB}M"),
+        *("-smp", f"{machine.cpus},threads={machine.threads_per_core}", "-m", f"{machine.memory // MIB}M"),
         # On UEFI, GRUB complains if there is no display.
         *(("-bios", OVMF, "-vga", "std") if machine.firmware is Firmware.UEFI else ()),
         *("-drive", "file=machine.iso,format=raw,if=none,id=image,readonly=on"),

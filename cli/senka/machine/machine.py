@@ -32,6 +32,7 @@ class Machine:
     cpu_model: str = "corei7_skylake_x"  # Bochs only
     paced: bool = False  # Bochs only: machine time is held back to wall time
     log: Path | None = None
+    threads_per_core: int = 1
 
 
 @dataclass(frozen=True)

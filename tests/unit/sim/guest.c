@@ -52,7 +52,11 @@ static void leave_guest(void)
 
 static void guest_entry(void)
 {
-	sim_domains[guest_domain()].program(sim_this_thread() - sva_system.domains[guest_domain()].thread - 1);
+	uint32_t vcpu = sim_this_thread() - sva_system.domains[guest_domain()].thread - 1;
+
+	if (vcpu == 0 && !sim_domains[guest_domain()].keeps_firmware_tick)
+		guest_out(0x21, 0xff);
+	sim_domains[guest_domain()].program(vcpu);
 	current()->finished = current()->deaf = true;
 	guest_await_interrupt();
 }

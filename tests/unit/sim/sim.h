@@ -22,6 +22,7 @@ struct sim_domain {
 	uint32_t units;                 /* default 8 */
 	uint64_t cpus;                  /* a mask; default all */
 	const char *name;
+	bool keeps_firmware_tick; /* or it first masks the PIC */
 };
 
 struct sim_machine {
