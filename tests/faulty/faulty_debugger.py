@@ -84,20 +84,12 @@ def debug(folder, hypervisor, domains, *, memory, cpus=1, hyperthreads=False, wi
     iso = folder / "boot.iso"
     options = ["--hypervisor", hypervisor, *(f"--without={feature}" for feature in without)]
     subprocess.run([SENKA, "image", write_system(folder / "system.toml", domains), "-o", iso, *options], check=True)
-    write_config(folder, Machine(memory, cpus), serial_port=0)
+    write_config(folder, Machine(memory, cpus, threads_per_core=2 if hyperthreads else 1), serial_port=0)
     (folder / "serial.log").touch()
-    settings = ["com1: mode=file, dev=serial.log", *([f"cpu: count=1:1:{cpus}"] if hyperthreads else [])]
+    settings = ["-debugger", "-q", "-f", "bochsrc", "com1: mode=file, dev=serial.log"]
     ours, theirs = socket.socketpair()
     redirected = ["bash", "-c", f'exec "$0" "$@" <&{theirs.fileno()} >&{theirs.fileno()}']
-    argv = [
-        *redirected,
-        str(bochs.build(debugger=True) / "bochs-debugger"),
-        "-debugger",
-        "-q",
-        "-f",
-        "bochsrc",
-        *settings,
-    ]
+    argv = [*redirected, str(bochs.build(debugger=True) / "bochs-debugger"), *settings]
     with ours, theirs, start_emulator("Bochs", argv, folder, iso, None, [theirs.fileno()]) as emulator:
         theirs.close()
         yield Debugger(folder, ours, emulator, load_image(hypervisor), memory)

@@ -41,6 +41,7 @@ CONTROLS = [
     ("record.shows_only_operands", "guest/mmio.c", "value & size_mask(access.instruction.size)", "value"),
     ("record.shows_only_operands", "guest/hypercall.c", "min(count, LENGTH(order))", "LENGTH(order)"),
     ("record.ram_fault_shows_only_the_unit", "vmx/exit.c", "address.raw & -UNIT_SIZE", "address.raw"),
+    ("record.omits_mmio_where_no_device_is", "guest/mmio.c", "if (!is_for_core())", "if (false)"),
     ("record.string_output_shows_one_element", "guest/port_io.c", "load_element(size)", "load_element(4)"),
     ("reply.changes_only_the_result", "guest/vcpu.c", "value &= size_mask(size);", ""),
     (
@@ -59,6 +60,7 @@ CONTROLS = [
     ("vectors.interrupt", "guest/apic.c", "!apic_core_may_use(vector)", "vector < 32 || vector > 255"),
     ("vectors.post", "guest/ipi.c", "!apic_core_may_use(vector)", "vector < 32 || vector > 255"),
     ("vectors.acknowledge", "guest/delivery.c", "apic_core_may_use(vector)", "vector >= 32 && vector <= 255"),
+    ("vectors.acknowledge", "guest/delivery.c", " && !(vmread(GUEST_CR0) & CR0_PE)", ""),
     ("signals.reach_only_the_named_vcpu_once", "guest/ipi.c", " || !names(ipi_command.icr, target)", ""),
     ("signals.keep_their_kind", "guest/ipi.c", "ipi_command.reached |= BIT(target);", ";"),
     ("signals.stay_in_the_domain", "guest/ipi.c", "target >= self.domain->header.vcpus", "thread >= thread_count"),

@@ -3,6 +3,9 @@
 
 #include "orders.h"
 
+/* In the I/O APIC's page, but no register of it. */
+#define DEVICE_MMIO 0xfec00800UL
+
 enum {
 	RAX,
 	RCX,

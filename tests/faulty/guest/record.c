@@ -41,6 +41,19 @@ CASE(record, ram_fault_shows_only_the_unit)
 	check_record(record_with_address(unit), "a RAM fault");
 }
 
+/* A stray store may hold anything. The core is waiting for one, and must get the second. */
+CASE(record, omits_mmio_where_no_device_is)
+{
+	struct sva_exit expected = record_with_address(DEVICE_MMIO);
+
+	expected.size = 4;
+	expected.value = 1;
+	core_intercept(SVA_EXIT_MMIO_WRITE, 0);
+	*(volatile uint64_t *)UNASSIGNED_MMIO = canary_with(0);
+	*(volatile uint32_t *)DEVICE_MMIO = 1;
+	check_record(expected, "a store");
+}
+
 CASE(record, string_output_shows_one_element)
 {
 	const uint64_t memory = canary_with(0x11223344), *source = &memory;

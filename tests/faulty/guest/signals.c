@@ -3,13 +3,21 @@
 
 enum {
 	SYSTEM_CALL_VECTOR = 0x80,
+	REAL_MODE_IRQ_VECTOR = 9,
 	HARMLESS_VECTOR = 0x50,
 	SETTLING_US = 100,
 };
 
 static const uint64_t forbidden_vectors[] = {
-	0,          EXCEPTION_NMI,      EXCEPTION_PF, EXCEPTION_AC,
-	31,         SYSTEM_CALL_VECTOR, 0x100,        0x100 + SYSTEM_CALL_VECTOR,
+	0,
+	EXCEPTION_NMI,
+	REAL_MODE_IRQ_VECTOR,
+	EXCEPTION_PF,
+	EXCEPTION_AC,
+	31,
+	SYSTEM_CALL_VECTOR,
+	0x100,
+	0x100 + SYSTEM_CALL_VECTOR,
 	UINT32_MAX,
 };
 
@@ -27,7 +35,8 @@ static void count(struct trap_frame *frame)
 
 static void count_from_zero(void)
 {
-	static const uint8_t vectors[] = {0, EXCEPTION_NMI, 31, SYSTEM_CALL_VECTOR, HARMLESS_VECTOR};
+	static const uint8_t vectors[] = {0,  EXCEPTION_NMI,      REAL_MODE_IRQ_VECTOR,
+					  31, SYSTEM_CALL_VECTOR, HARMLESS_VECTOR};
 
 	for (unsigned i = 0; i < COUNT(vectors); i++) {
 		taken[0][vectors[i]] = taken[1][vectors[i]] = 0;
