@@ -40,7 +40,6 @@ enum {
 	APIC_SPURIOUS_VECTOR = 0xff,
 
 	/* In the ICR, the LVT and the I/O APIC's entries. */
-	APIC_LOWEST_PRIORITY = 1 << 8,
 	APIC_NMI = 4 << 8,
 	APIC_INIT = 5 << 8,
 	APIC_STARTUP = 6 << 8,
@@ -61,7 +60,6 @@ enum {
 
 	PIC_MASTER = 0x20,
 	PIC_MASTER_DATA = 0x21,
-	PIC_SLAVE = 0xa0,
 	PIC_SLAVE_DATA = 0xa1,
 };
 

@@ -14,13 +14,11 @@
 
 enum exception {
 	NO_EXCEPTION = -1,
-	EXCEPTION_DE = 0,
 	EXCEPTION_DB = 1,
 	EXCEPTION_NMI = 2,
 	EXCEPTION_BP = 3,
 	EXCEPTION_UD = 6,
 	EXCEPTION_NM = 7,
-	EXCEPTION_DF = 8,
 	EXCEPTION_GP = 13,
 	EXCEPTION_PF = 14,
 	EXCEPTION_AC = 17,
@@ -41,7 +39,6 @@ enum msr : uint32_t {
 	IA32_PL3_SSP = 0x6a7,
 	IA32_TSC_DEADLINE = 0x6e0,
 	IA32_X2APIC = 0x800,
-	IA32_XSS = 0xda0,
 	IA32_EFER = 0xc0000080,
 	IA32_STAR = 0xc0000081,
 	IA32_LSTAR = 0xc0000082,
@@ -56,7 +53,6 @@ enum msr : uint32_t {
 enum : uint64_t {
 	CR0_PE = BIT(0),
 	CR0_TS = BIT(3),
-	CR0_ET = BIT(4),
 	CR0_AM = BIT(18),
 	CR0_NW = BIT(29),
 	CR0_CD = BIT(30),
@@ -70,7 +66,6 @@ enum : uint64_t {
 	CR4_PKE = BIT(22),
 
 	RFLAGS_TF = BIT(8),
-	RFLAGS_IF = BIT(9),
 	RFLAGS_AC = BIT(18),
 
 	PTE_PRESENT = BIT(0),
