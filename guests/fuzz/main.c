@@ -9,5 +9,7 @@ int guest_main(void)
 		return play_vandal();
 	if (role && item_is(role, "witness"))
 		return play_witness();
-	fatal("the command line needs role=vandal or role=witness");
+	if (role && item_is(role, "stormer"))
+		return play_stormer();
+	fatal("the command line needs role=vandal, role=witness or role=stormer");
 }

@@ -1,5 +1,6 @@
-/* The two roles of the fuzzing guest (docs/fuzzing.md). Each returns the domain's status. */
+/* The roles of the fuzzing guest (docs/fuzzing.md). Each returns the domain's status. */
 #pragma once
 
+int play_stormer(void);
 int play_vandal(void);
 int play_witness(void);

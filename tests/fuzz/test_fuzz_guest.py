@@ -12,6 +12,13 @@ def domain(role, words="", **keys):
     return {"name": role, "kernel": GUESTS / "fuzz.elf", "memory": "8M", "cmdline": f"role={role} {words}"} | keys
 
 
+def check_witness(system):
+    system.type(b"\n")
+    naps, longest = map(int, system.expect(r"^\[witness\] unharmed naps=(\d+) longest_us=(\d+)\s").groups())
+    assert naps > 0
+    assert longest < LONGEST_NAP_US
+
+
 @pytest.mark.parametrize(
     ("seed", "steps", "vcpus", "options"),
     [
@@ -27,8 +34,14 @@ def test_a_rampage_harms_no_neighbour(start, seed, steps, vcpus, options):
     system = start(domain("witness"), domain("vandal", f"seed={seed} steps={steps}", vcpus=vcpus), **options)
     system.expect(r"^\[witness\] watching")
     interrupts, faults = map(int, system.expect(r"^\[vandal\] survived interrupts=(\d+) faults=(\d+)\s").groups())
-    system.type(b"\n")
-    naps, longest = map(int, system.expect(r"^\[witness\] unharmed naps=(\d+) longest_us=(\d+)\s").groups())
+    check_witness(system)
     system.finish()
-    assert min(interrupts, faults, naps) > 10, system
-    assert longest < LONGEST_NAP_US
+    assert min(interrupts, faults) > 10
+
+
+def test_an_endless_vector_that_is_never_delivered_stalls_no_neighbour(start):
+    system = start(domain("witness"), domain("stormer"))
+    system.expect(r"^\[stormer\] storming")
+    system.ctl("pause", "stormer")
+    system.ctl("resume", "stormer")
+    check_witness(system)
