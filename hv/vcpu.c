@@ -87,6 +87,13 @@ static void halt(void)
 		vcpu_attend();
 }
 
+/* For the exits that a guest can make recur with no entry in between, where host events would arrive. */
+static void take_host_events(void)
+{
+	sched_poll();
+	vcpu_attend();
+}
+
 static enum end_reason crash_reason(enum sva_crash crash)
 {
 	switch (crash) {
@@ -125,6 +132,7 @@ static OUT_OF_LINE uint64_t handle_rare_exit(enum sva_exit_reason reason)
 		chipset_eoi((uint8_t)operand);
 		break;
 	case SVA_EXIT_INTERRUPT_ACK:
+		take_host_events();
 		return chipset_acknowledge();
 	case SVA_EXIT_TSC_MOVED:
 		lapic_tsc_moved();
@@ -139,6 +147,7 @@ static OUT_OF_LINE uint64_t handle_rare_exit(enum sva_exit_reason reason)
 		break;
 	case SVA_EXIT_INIT:
 		lapic_init();
+		take_host_events();
 		break;
 	case SVA_EXIT_CRASH:
 		vcpu_end_domain(crash_reason((enum sva_crash)operand), CRASH_STATUS);
