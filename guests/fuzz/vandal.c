@@ -110,6 +110,7 @@ static void use_port(void)
 		outl(port, value);
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): asm takes only a bare literal
 #define ACCESS(instruction, address, value) asm volatile(instruction : "+r"(value) : "r"(address) : "memory", "cc")
 
 static void access_memory(uint64_t address, uint64_t value)

@@ -32,7 +32,17 @@ static void add_memory_map(struct blob *information, struct input *input, uint32
 	}
 }
 
-/* Only the total size must be believed. After a well-formed map, if there is one, come any bytes. */
+static void add_tag(struct blob *information, struct input *input)
+{
+	uint32_t type = take(input, 1) % 16, size = take(input, 1) % 72;
+
+	blob_add(information, type, 4);
+	blob_add(information, size, 4);
+	for (uint32_t at = 8; at < size; at += 8)
+		blob_add(information, take(input, 8), 8);
+}
+
+/* Only the total size must be believed. A well-formed map comes first, then tags of any content, then any bytes. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t data_size)
 {
 	static struct blob blob;
@@ -42,6 +52,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t data_size)
 	blob.size = 8;
 	if (entries)
 		add_memory_map(&blob, &input, entries);
+	for (uint32_t tags = take(&input, 1) % 4; tags; tags--)
+		add_tag(&blob, &input);
 	blob_add_bytes(&blob, input.next, input.left);
 	blob_set(&blob, 0, blob.size, 8);
 
