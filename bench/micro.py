@@ -14,7 +14,7 @@ def read_rows(output: str, job: Job, rows: Iterable[Row]) -> Figures:
     """With several domains a figure is the median of theirs. A row that the platform cannot run has none."""
     figures = {}
     for row in rows:
-        if values := re.findall(rf"\bbench {row.guest_name} .*?\b{row.statistic}=(\d+) ", output):
+        if values := re.findall(rf"bench {row.guest_name} .*?\b{row.statistic}=(\d+) ", output):
             if len(values) != job.domains:
                 raise BenchError(f"{len(values)} of {job.domains} domains reported {row.name}:\n{output}")
             figures[row.name] = median_low(map(int, values))

@@ -1,7 +1,9 @@
 """Runs jobs on Senka, through the `senka` command as a user does."""
 
 import json
+import re
 import subprocess
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +49,14 @@ def senka(*arguments: str | Path) -> str:
     return done.stdout
 
 
+def by_domain(output: str) -> str:
+    """Join each named domain's text on one line, since `senka run` cuts a line that arrives slowly."""
+    texts = defaultdict[str, str](str)
+    for name, piece in re.findall(r"^\[(\S+)\] (.*)", output, re.MULTILINE):
+        texts[name] += piece
+    return "\n".join(texts.values()) or output
+
+
 @dataclass(frozen=True)
 class Senka:
     hardened: bool = True
@@ -73,4 +83,4 @@ class Senka:
 
     def run(self, jobs: Sequence[Job]) -> list[str]:
         with work_folder() as folder:
-            return [senka(*self.run_arguments(folder, job)) for job in jobs]
+            return [by_domain(senka(*self.run_arguments(folder, job))) for job in jobs]

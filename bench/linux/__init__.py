@@ -8,10 +8,11 @@ from senka.machine.bochs_config import TSC_HZ
 
 from ..job import BUILD, LINUX_KERNEL, BenchError, Job, Platform
 
-# Left to itself, Linux would choose other mitigations and another idle loop on each platform, and probe other devices.
+# Left to itself, Linux would choose other mitigations, idle loops and ways to clear a page on each platform, and would
+# probe other devices.
 KERNEL_OPTIONS = (
     "console=ttyS0 loglevel=1 panic=-1 nokaslr mitigations=off idle=halt pci=off i8042.nokbd i8042.noaux "
-    "cryptomgr.notests"
+    "cryptomgr.notests clearcpuid=erms,rep_good"
 )
 MEMORY_MIB = 256
 WORKLOADS = {

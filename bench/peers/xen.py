@@ -72,6 +72,7 @@ class Xen(Peer):
         return "\n".join(
             [
                 *(f"xl create -q -e -p /dev/null {words} \"name='{name}'\"" for name in names),
+                "sleep 1",  # Xen's log of that leaves the serial line
                 *(f"xl unpause {name}" for name in names),
                 # dom0 sleeps, so that the guests have the CPUs to themselves.
                 f"while sleep 5; [ $(xl list | grep -c -e ---s) != {job.domains} ]; do :; done",

@@ -9,6 +9,7 @@ import pytest
 from bench import goals, linux, micro, tables
 from bench.chart import write_chart
 from bench.job import BenchError
+from bench.on_senka import by_domain
 from bench.rows import INTERRUPT_ROWS, ONE_CPU, ROWS, TWO_DOMAINS, jobs_for
 from bench.slow_instructions import KINDS
 
@@ -121,6 +122,11 @@ def test_rows_that_need_the_same_system_share_a_job():
 def test_rows_are_read_behind_any_prefix():
     output = "(d1) bench ept-fault median=14 mean=529 min=14 samples=9\r\n[d0] bench-skipped hypercall needs one\n"
     assert micro.read_rows(output, ONE_CPU, [ROWS["first-touch"], ROWS["hypercall"]]) == {"first-touch": 529}
+
+
+def test_a_line_that_another_domain_cut_is_still_read():
+    output = "[d0] bench cpuid median=1\n[d1] bench cpuid median=140 mean=1 \n[d0] 35 mean=1 \n"
+    assert micro.read_rows(by_domain(output), TWO_DOMAINS, [ROWS["cpuid"]]) == {"cpuid": 135}
 
 
 @pytest.mark.parametrize(("job", "row"), [(ONE_CPU, "timer"), (TWO_DOMAINS, "cpuid")])
