@@ -25,6 +25,7 @@ static void describe(const struct bundle_domain *entry, const struct domain *dom
 	info->weight = entry->weight;
 	info->vcpus = domain->header.vcpus;
 	info->inspectable = domain->header.flags & LAUNCH_INSPECTABLE;
+	info->small_pages = domain_has_small_pages(domain);
 }
 
 void domains_create(const struct bundle *bundle)

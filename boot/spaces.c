@@ -1,7 +1,6 @@
 #include "spaces.h"
 
 #include "boot.h"
-#include "memory/ept.h"
 #include "memory/ram.h"
 #include "page_tables.h"
 #include "pool.h"
@@ -52,7 +51,7 @@ static void build_ept(uint64_t *space, struct domain *domain, struct sva_range r
 
 	populate_array(space, BINDINGS_BASE, ram, UNIT_SIZE, sizeof(struct binding));
 	populate_array(space, EPT_DIRECTORY_BASE, ram, UNIT_SIZE, sizeof(uint64_t));
-	if (ept_needs_page_tables(domain->header.flags))
+	if (domain_has_small_pages(domain))
 		populate_array(space, EPT_TABLE_BASE, ram, PAGE_SIZE, sizeof(uint64_t));
 
 	for (uint64_t address = ram.base & -gigabyte; ram.size && address < ram.base + ram.size; address += gigabyte) {
@@ -62,6 +61,21 @@ static void build_ept(uint64_t *space, struct domain *domain, struct sva_range r
 		*tables_entry_with((uint64_t *)domain->ept_root.raw, address, LEVEL_POINTER, EPT_ANY_ACCESS) =
 			(directory & PTE_ADDRESS) | EPT_ANY_ACCESS;
 	}
+}
+
+/* Enough that a guest seldom runs out, at a quarter of the cost of one for each unit. Any number would be safe. */
+static void build_split_tables(uint64_t *space, struct domain *domain)
+{
+	enum {
+		FEWEST = 8,
+		FOR_EACH_VCPU = 2,
+		UNITS_FOR_EACH = 4
+	};
+	uint64_t units = (domain->header.ram[0].size + domain->header.ram[1].size) / UNIT_SIZE;
+
+	domain->split_tables =
+		(uint32_t)min(units, FEWEST + FOR_EACH_VCPU * domain->header.vcpus + units / UNITS_FOR_EACH);
+	tables_populate(space, EPT_TABLE_BASE, EPT_TABLE_BASE + domain->split_tables * PAGE_SIZE);
 }
 
 uint64_t *spaces_build_domain(struct domain *domain)
@@ -78,6 +92,8 @@ uint64_t *spaces_build_domain(struct domain *domain)
 	domain->ept_root.raw = (uintptr_t)pool_take_page();
 	for (uint32_t i = 0; i < SVA_RAM_RANGES; i++)
 		build_ept(space, domain, domain->header.ram[i]);
+	if (host.itlb_multihit && !domain_has_small_pages(domain))
+		build_split_tables(space, domain);
 	return space;
 }
 

@@ -13,6 +13,8 @@ static struct {
 	struct spinlock lock;
 	struct memory_totals totals;
 	uint32_t first_word; /* no free unit lies below it */
+	_Atomic uint32_t scrubs_wanted;
+	uint32_t next_to_scrub;
 	/*
 	 * Bound, being bound or being reclaimed. Never more than the domain's reservation, which is why the pool cannot
 	 * run dry.
@@ -61,6 +63,8 @@ bool memory_reserve(uint32_t domain)
 
 	if (fits)
 		pool.totals.reserved += wanted;
+	if (fits && !sva_system.domains[domain].small_pages)
+		pool.scrubs_wanted = (uint32_t)min((uint64_t)pool.scrubs_wanted + wanted, pool.totals.usable);
 	spin_unlock(&pool.lock);
 	return fits;
 }
@@ -70,6 +74,28 @@ void memory_unreserve(uint32_t domain)
 	spin_lock(&pool.lock);
 	pool.totals.reserved -= memory_units_wanted(domain);
 	spin_unlock(&pool.lock);
+}
+
+/* From the lowest unit up, as take_unit() goes. A unit that is reclaimed is scrubbed then, so one pass is enough. */
+bool memory_scrub_ahead(void)
+{
+	spin_lock(&pool.lock);
+
+	uint32_t unit = pool.next_to_scrub;
+	bool wanted = pool.scrubs_wanted && unit < sva_system.unit_count;
+	bool free = wanted && sva_system.free_units[unit / 64] & BIT(unit % 64);
+
+	pool.next_to_scrub += wanted;
+	pool.scrubs_wanted = wanted ? pool.scrubs_wanted - free : 0;
+	spin_unlock(&pool.lock);
+	if (free)
+		sva_ram_scrub(unit); /* refused, harmlessly, if a guest has taken it meanwhile */
+	return wanted;
+}
+
+bool memory_has_scrubbing(void)
+{
+	return pool.scrubs_wanted;
 }
 
 static bool take_unit(uint32_t *unit)

@@ -18,6 +18,10 @@ uint32_t memory_units_held(uint32_t domain);
 bool memory_reserve(uint32_t domain);
 void memory_unreserve(uint32_t domain);
 
+/* For a CPU with nothing to do: zeroes one unit that a guest may yet touch. False if none is left. */
+bool memory_scrub_ahead(void);
+bool memory_has_scrubbing(void);
+
 /* These act on the calling thread's domain, and may let other threads run. */
 
 /* If the domain's last units are on their way back from a release, waits a moment instead; the guest faults again. */

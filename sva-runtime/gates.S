@@ -56,6 +56,7 @@ sva_\name:
 	GATE ram_bind, ram_bind
 	GATE ram_release, ram_release
 	GATE ram_reclaim, ram_reclaim
+	GATE ram_scrub, ram_scrub
 	GATE vcpu_start, vcpu_start
 	GATE vcpu_retire, vcpu_retire
 	GATE vcpu_fault, msr_fault

@@ -6,9 +6,9 @@
 #define CORE_THREAD_BASE 0x30000000
 #define DATA_STACK_TOP   0x38000000
 #define CORE_DOMAIN_BASE 0x40000000 /* a gigabyte, with the links */
-#define CORE_STACK_SIZE  0x4000
+#define CORE_STACK_SIZE  0x2000
 
-/* Runtime memory of one domain: a whole PML4 entry. Each array is indexed by guest-physical address. */
+/* Runtime memory of one domain: a whole PML4 entry. Its arrays follow guest-physical addresses. */
 #define RUNTIME_DOMAIN_BASE 0xfffffe8000000000
 #define EPT_DIRECTORY_BASE  RUNTIME_DOMAIN_BASE
 #define BINDINGS_BASE       (RUNTIME_DOMAIN_BASE + 0x200000)

@@ -1,10 +1,12 @@
 /* Sleeping, waking and switching, and each CPU's timer. */
+#include "memory.h"
 #include "sched/runqueue.h"
 
 enum {
 	SLICE_US = 2000,
 	MIN_RUN_US = 100,
 	WAKE_TOLL_US = 1,
+	SCRUB_US = 250, /* ample for one unit */
 	BALANCE_US = 8000,
 	ROTATION_US = 50000,
 	MAX_EVENTS_PER_POLL = 8,
@@ -226,12 +228,24 @@ OUT_OF_LINE bool sched_sleep(uint64_t deadline)
 	return sleeps;
 }
 
+static OUT_OF_LINE enum sva_event scrub_until_event(const struct cpu *cpu)
+{
+	enum sva_event event;
+
+	while ((event = sva_poll()) == SVA_EVENT_NONE && clock_now() + clock_from_us(SCRUB_US) < cpu->armed)
+		if (!memory_scrub_ahead())
+			break;
+	return event;
+}
+
 static enum sva_event wait_for_event(const struct cpu *cpu)
 {
 	balance_set_idle(cpu, true);
 
-	enum sva_event event = sva_idle();
+	enum sva_event event = memory_has_scrubbing() ? scrub_until_event(cpu) : SVA_EVENT_NONE;
 
+	if (event == SVA_EVENT_NONE)
+		event = sva_idle();
 	balance_set_idle(cpu, false);
 	return event;
 }

@@ -2,7 +2,6 @@
 
 #include <memory/self_map.h>
 
-#include "bundle_format.h"
 #include "host/host.h"
 #include "lock.h"
 #include "vmx/vmcs_fields.h"
@@ -21,9 +20,9 @@ static _Atomic uint64_t *page_entry(gpa_t address)
 	return (_Atomic uint64_t *)EPT_TABLE_BASE + address.raw / PAGE_SIZE;
 }
 
-static uint64_t *page_table(gpa_t address)
+static uint64_t *page_table(uint64_t index)
 {
-	return (uint64_t *)EPT_TABLE_BASE + address.raw / UNIT_SIZE * PAGES_PER_UNIT;
+	return (uint64_t *)EPT_TABLE_BASE + index * PAGES_PER_UNIT;
 }
 
 static void publish(_Atomic uint64_t *entry, uint64_t value)
@@ -36,14 +35,9 @@ static uint64_t leaf(uint32_t unit, uint64_t offset)
 	return (unit * UNIT_SIZE + (offset & PTE_ADDRESS)) | EPT_ANY_ACCESS | EPT_ALWAYS_WRITE_BACK;
 }
 
-static void link_page_table(gpa_t address)
+static void link_page_table(gpa_t address, const uint64_t *table)
 {
-	publish(directory_entry(address), self_map_physical(page_table(address)).raw | EPT_ANY_ACCESS);
-}
-
-bool ept_needs_page_tables(uint32_t launch_flags)
-{
-	return launch_flags & LAUNCH_SMALL_PAGES || host.itlb_multihit;
+	publish(directory_entry(address), self_map_physical(table).raw | EPT_ANY_ACCESS);
 }
 
 void ept_map_unit(gpa_t address, uint32_t unit)
@@ -54,10 +48,30 @@ void ept_map_unit(gpa_t address, uint32_t unit)
 	publish(directory_entry(address), (leaf(unit, 0) | EPT_LARGE) & ~withheld);
 }
 
+void ept_unmap_unit(gpa_t address)
+{
+	publish(directory_entry(address), 0);
+}
+
+bool ept_is_executable(gpa_t address)
+{
+	return *directory_entry(address) & EPT_EXECUTE;
+}
+
+/* A stale large entry is harmless: it maps the same frames, and the violation drops it. */
+void ept_split_unit(gpa_t address, uint32_t unit, uint32_t table)
+{
+	for (uint32_t i = 0; i < PAGES_PER_UNIT; i++)
+		page_table(table)[i] = leaf(unit, i * PAGE_SIZE);
+	link_page_table(address, page_table(table));
+}
+
 void ept_map_nothing(gpa_t address)
 {
-	zero_words(page_table(address), PAGES_PER_UNIT);
-	link_page_table(address);
+	uint64_t *table = page_table(address.raw / UNIT_SIZE);
+
+	zero_words(table, PAGES_PER_UNIT);
+	link_page_table(address, table);
 }
 
 void ept_map_page(gpa_t address, uint32_t unit)
@@ -65,26 +79,7 @@ void ept_map_page(gpa_t address, uint32_t unit)
 	publish(page_entry(address), leaf(unit, address.raw % UNIT_SIZE));
 }
 
-/* Splits the page. A stale large entry is harmless: it maps the same frames, and the violation drops it. */
-void ept_allow_execution(gpa_t address, uint32_t unit)
-{
-	if (*directory_entry(address) & EPT_EXECUTE)
-		return;
-	for (uint32_t i = 0; i < PAGES_PER_UNIT; i++)
-		page_table(address)[i] = leaf(unit, i * PAGE_SIZE);
-	link_page_table(address);
-}
-
-void ept_unmap_unit(gpa_t address)
-{
-	publish(directory_entry(address), 0);
-}
-
 uint32_t ept_unit_at(gpa_t address)
 {
-	uint64_t entry = *directory_entry(address);
-
-	if (entry && !(entry & EPT_LARGE))
-		entry = *page_entry(address);
-	return (uint32_t)((entry & PTE_ADDRESS) / UNIT_SIZE);
+	return *directory_entry(address) ? (uint32_t)((*page_entry(address) & PTE_ADDRESS) / UNIT_SIZE) : 0;
 }

@@ -6,15 +6,16 @@
 
 #include "base.h"
 
-/* Whether boot must give a domain with these launch flags a page table for each unit. */
-bool ept_needs_page_tables(uint32_t launch_flags);
-
 void ept_map_unit(gpa_t address, uint32_t unit);
-/* Starts a unit that is then mapped page by page. */
-void ept_map_nothing(gpa_t address);
-void ept_map_page(gpa_t address, uint32_t unit);
-void ept_allow_execution(gpa_t address, uint32_t unit);
 /* Leaves the TLBs to the caller. */
 void ept_unmap_unit(gpa_t address);
+
+/* For a domain with large pages. Some CPUs can run code only from a unit that is split into small ones. */
+bool ept_is_executable(gpa_t address);
+void ept_split_unit(gpa_t address, uint32_t unit, uint32_t table);
+
+/* For a domain with small pages, which has a table for each unit. */
+void ept_map_nothing(gpa_t address);
+void ept_map_page(gpa_t address, uint32_t unit);
 /* Needs no lock. Returns 0, which is never a guest's unit, where nothing is mapped. */
 uint32_t ept_unit_at(gpa_t address);

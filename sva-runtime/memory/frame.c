@@ -27,7 +27,7 @@ enum sva_status frame_give(uint32_t unit, uint32_t domain, bool *scrubbed)
 	struct frame *frame = lock_frame(unit);
 
 	if (frame->use != FRAME_FREE)
-		return unlock_with(SVA_DENIED);
+		return unlock_with(frame->use == FRAME_SCRUBBING ? SVA_BUSY : SVA_DENIED);
 	*scrubbed = frame->scrubbed;
 	*frame = (struct frame){.use = FRAME_GUEST, .owner = (uint8_t)domain};
 	return unlock_with(SVA_OK);
@@ -63,6 +63,15 @@ void frame_quarantine(uint32_t unit)
 	lock_release(&table_lock);
 }
 
+uint64_t frame_shoot_down(uint32_t domain)
+{
+	lock_acquire(&table_lock);
+	uint64_t epoch = shootdown_start(domain);
+
+	lock_release(&table_lock);
+	return epoch;
+}
+
 enum sva_status frame_begin_scrub(uint32_t unit, uint32_t domain)
 {
 	if (unit >= frame_count)
@@ -75,6 +84,19 @@ enum sva_status frame_begin_scrub(uint32_t unit, uint32_t domain)
 	if (frame->references[FRAME_READ] || frame->references[FRAME_WRITE] || !shootdown_has_passed(frame->freed_at))
 		return unlock_with(SVA_BUSY);
 	frame->use = FRAME_SCRUBBING;
+	return unlock_with(SVA_OK);
+}
+
+enum sva_status frame_begin_first_scrub(uint32_t unit, uint32_t domain)
+{
+	if (unit >= frame_count)
+		return SVA_INVALID;
+
+	struct frame *frame = lock_frame(unit);
+
+	if (frame->use != FRAME_FREE || frame->scrubbed)
+		return unlock_with(SVA_DENIED);
+	*frame = (struct frame){.use = FRAME_SCRUBBING, .owner = (uint8_t)domain};
 	return unlock_with(SVA_OK);
 }
 

@@ -39,6 +39,10 @@ enum sva_status frame_get(uint32_t unit, uint32_t domain, enum frame_access acce
 void frame_put(uint32_t unit, enum frame_access access);
 /* For a guest's unit that its EPT no longer maps. Starts the shootdown. */
 void frame_quarantine(uint32_t unit);
+/* Starts one with no frame to wait for it, and returns its epoch. */
+uint64_t frame_shoot_down(uint32_t domain);
 enum sva_status frame_begin_scrub(uint32_t unit, uint32_t domain);
+/* For a free unit that still holds what it did at boot, which is no domain's. */
+enum sva_status frame_begin_first_scrub(uint32_t unit, uint32_t domain);
 /* For a unit that has been zeroed, and is mapped nowhere. */
 void frame_end_scrub(uint32_t unit);

@@ -8,10 +8,15 @@
 #include "threads/domain.h"
 #include "threads/thread.h"
 
+static struct binding *binding_at(gpa_t address)
+{
+	return (struct binding *)BINDINGS_BASE + address.raw / UNIT_SIZE;
+}
+
 static struct binding *lock_binding(gpa_t address)
 {
 	lock_acquire(&self.domain->lock);
-	return (struct binding *)BINDINGS_BASE + address.raw / UNIT_SIZE;
+	return binding_at(address);
 }
 
 static enum sva_status unlock_with(enum sva_status status)
@@ -42,10 +47,10 @@ static OUT_OF_LINE void copy_from_image(uint8_t *to, uint64_t offset, uint64_t s
 }
 
 /* Gives the page or unit around an address its first contents. The core has no say, so it cannot skip or change any. */
-static void initialise(const struct binding *binding, gpa_t address, uint64_t size)
+static void initialise(const struct binding *binding, uint32_t unit, gpa_t address, uint64_t size)
 {
 	uint64_t start = address.raw & ~(size - 1);
-	uint8_t *bytes = map_own_unit(binding->unit) + start % UNIT_SIZE;
+	uint8_t *bytes = map_own_unit(unit) + start % UNIT_SIZE;
 
 	if (!binding->scrubbed)
 		zero_words(bytes, size / 8);
@@ -83,30 +88,53 @@ enum sva_status ram_bind(uint64_t address, uint32_t unit)
 
 	if (status != SVA_OK)
 		return unlock_with(status);
-	binding->unit = unit;
-	self.domain->units++;
-	if (self.domain->header.flags & LAUNCH_SMALL_PAGES) {
+	if (domain_has_small_pages(self.domain)) {
 		ept_map_nothing(at);
 	} else {
-		initialise(binding, at, UNIT_SIZE);
+		initialise(binding, unit, at, UNIT_SIZE);
 		ept_map_unit(at, unit);
 	}
+	binding->unit = unit;
+	self.domain->units++;
 	return unlock_with(SVA_OK);
+}
+
+static void merge_split_units(struct domain *domain)
+{
+	for (uint32_t i = 0; i < SVA_RAM_RANGES; i++)
+		for (uint64_t offset = 0; offset < domain->header.ram[i].size; offset += UNIT_SIZE) {
+			gpa_t address = {domain->header.ram[i].base + offset};
+
+			if (ept_is_executable(address))
+				ept_map_unit(address, binding_at(address)->unit);
+		}
+	domain->splits = 0;
+	domain->merged_at = frame_shoot_down(domain->id);
+	shootdown_serve();
+}
+
+/* A table serves another unit only when no CPU still has it cached for the last. Until then the guest faults again. */
+static OUT_OF_LINE void allow_execution(struct domain *domain, gpa_t address, uint32_t unit)
+{
+	if (domain->splits == domain->split_tables)
+		merge_split_units(domain);
+	if (shootdown_has_passed(domain->merged_at))
+		ept_split_unit(address, unit, domain->splits++);
 }
 
 bool ram_make_present(gpa_t address, bool executable)
 {
 	const struct binding *binding = lock_binding(address);
-	bool bound = binding->unit;
+	uint32_t unit = binding->unit;
 
-	if (bound && !ept_unit_at(address)) {
-		initialise(binding, address, PAGE_SIZE);
-		ept_map_page(address, binding->unit);
-	} else if (bound && executable) {
-		ept_allow_execution(address, binding->unit);
+	if (unit && domain_has_small_pages(self.domain) && !ept_unit_at(address)) {
+		initialise(binding, unit, address, PAGE_SIZE);
+		ept_map_page(address, unit);
+	} else if (unit && executable && !ept_is_executable(address)) {
+		allow_execution(self.domain, address, unit);
 	}
 	lock_release(&self.domain->lock);
-	return bound;
+	return unit;
 }
 
 int32_t ram_release(uint64_t address)
@@ -132,6 +160,13 @@ int32_t ram_release(uint64_t address)
 	return (int32_t)unit;
 }
 
+static void scrub(uint32_t unit)
+{
+	zero_words(map_own_unit(unit), UNIT_SIZE / 8);
+	ephemeral_drop_all();
+	frame_end_scrub(unit);
+}
+
 enum sva_status ram_reclaim(uint32_t unit)
 {
 	if (!self.domain)
@@ -143,13 +178,20 @@ enum sva_status ram_reclaim(uint32_t unit)
 
 	if (status != SVA_OK)
 		return status;
-	zero_words(map_own_unit(unit), UNIT_SIZE / 8);
-	ephemeral_drop_all();
-	frame_end_scrub(unit);
+	scrub(unit);
 
 	lock_acquire(&self.domain->lock);
 	self.domain->units--;
 	return unlock_with(SVA_OK);
+}
+
+enum sva_status ram_scrub(uint32_t unit)
+{
+	enum sva_status status = frame_begin_first_scrub(unit, self.thread->domain);
+
+	if (status == SVA_OK)
+		scrub(unit);
+	return status;
 }
 
 SPECIALISED uint8_t *ram_map(gpa_t address, enum frame_access access)
@@ -158,7 +200,8 @@ SPECIALISED uint8_t *ram_map(gpa_t address, enum frame_access access)
 		return NULL;
 
 	/* If another vCPU releases the unit meanwhile, it stays in quarantine until this CPU leaves the runtime. */
-	uint32_t unit = ept_unit_at(address);
+	uint32_t unit =
+		unlikely(domain_has_small_pages(self.domain)) ? ept_unit_at(address) : binding_at(address)->unit;
 	uint8_t *bytes = unit ? ephemeral_map(unit, access) : NULL;
 
 	return bytes ? bytes + address.raw % UNIT_SIZE : NULL;

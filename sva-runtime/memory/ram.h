@@ -5,14 +5,15 @@
 
 /* What backs one unit of guest-physical addresses. */
 struct binding {
-	uint64_t released_in; /* the last launch in which it was given up; there it no longer holds the image */
-	uint32_t unit;        /* or 0 */
-	bool scrubbed;        /* when it was bound */
+	uint64_t released_in;  /* the last launch in which it was given up; there it no longer holds the image */
+	_Atomic uint32_t unit; /* or 0; a large page is set here only once it holds its first contents */
+	bool scrubbed;         /* when it was bound */
 };
 
 enum sva_status ram_bind(uint64_t address, uint32_t unit);
 int32_t ram_release(uint64_t address);
 enum sva_status ram_reclaim(uint32_t unit);
+enum sva_status ram_scrub(uint32_t unit);
 
 /* Maps the page at an address in RAM, unless the core has yet to bind its unit. */
 [[nodiscard]] bool ram_make_present(gpa_t address, bool executable);

@@ -27,13 +27,17 @@ static inline uint32_t cpuid_leaf_index(uint32_t leaf)
 }
 
 struct domain {
-	struct lock lock; /* for the next four, and for its bindings and EPT */
+	struct lock lock; /* for the next six, and for its bindings and EPT */
 	uint64_t launch;  /* counts them */
 	uint64_t launch_tsc;
 	uint32_t live_vcpus; /* those of this launch that have not retired */
 	uint32_t units;      /* bound, or released and not yet reclaimed */
 
+	uint32_t splits;    /* the page tables in use for executable units */
+	uint64_t merged_at; /* the flush epoch after which they may be used again */
+
 	/* Constant after boot. */
+	uint32_t split_tables;
 	uint32_t id;
 	uint32_t first_vcpu_thread;
 	hpa_t ept_root;
@@ -49,6 +53,11 @@ extern struct domain domains[SVA_MAX_DOMAINS];
 static inline bool domain_has_ram_at(const struct domain *domain, gpa_t address)
 {
 	return domain && ranges_contain(domain->header.ram, SVA_RAM_RANGES, address.raw);
+}
+
+static inline bool domain_has_small_pages(const struct domain *domain)
+{
+	return domain->header.flags & LAUNCH_SMALL_PAGES;
 }
 
 enum sva_status domain_launch(void);

@@ -241,6 +241,14 @@ TEST(sched_a_lone_worker_gets_no_ticks)
 	CHECK_EQUAL(sim_counters.timer_events + sim_counters.switches + sim_counters.core_blocks, 0);
 }
 
+TEST(sched_idle_time_scrubs_what_is_promised_and_no_more)
+{
+	sim_add_domain((struct sim_domain){.program = tick_every_millisecond, .units = 100});
+	sim_boot((struct sim_machine){});
+	sim_run(100 * MS);
+	CHECK_EQUAL(sim_counters.scrubs_ahead, 100);
+}
+
 TEST(sched_a_lone_sleeper_needs_no_switches)
 {
 	sim_add_domain((struct sim_domain){.program = tick_every_millisecond});

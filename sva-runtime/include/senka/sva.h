@@ -56,6 +56,7 @@ struct sva_domain_info {
 	uint32_t vcpus;
 	uint32_t thread; /* its thread without a guest; vCPU N, whose APIC id is N, is thread + 1 + N */
 	bool inspectable;
+	bool small_pages; /* its RAM is zeroed page by page, as it is touched */
 };
 
 enum sva_defence_state : uint8_t {
@@ -139,6 +140,11 @@ enum sva_status sva_ram_bind(uint64_t address, uint32_t unit);
 int32_t sva_ram_release(uint64_t address);
 /* Scrubs a released unit and makes it free. SVA_BUSY while some CPU may still reach it. */
 enum sva_status sva_ram_reclaim(uint32_t unit);
+/*
+ * From any thread: zeroes a free unit that has not been used since boot, so that its bind need not. A bind that comes
+ * meanwhile gets SVA_BUSY.
+ */
+enum sva_status sva_ram_scrub(uint32_t unit);
 
 /* The calling thread's vCPU. */
 

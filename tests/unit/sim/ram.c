@@ -11,6 +11,7 @@ enum {
 static struct {
 	uint32_t owner; /* 0 if free */
 	uint64_t reclaim_at;
+	bool used;
 } units[MAX_UNITS];
 
 static uint32_t bindings[SVA_MAX_DOMAINS][MAX_UNITS];
@@ -64,6 +65,7 @@ enum sva_status sva_ram_bind(uint64_t address, uint32_t unit)
 	*binding = unit;
 	units[unit].owner = guest_domain();
 	units[unit].reclaim_at = SIM_NEVER;
+	units[unit].used = true;
 	return SVA_OK;
 }
 
@@ -91,5 +93,16 @@ enum sva_status sva_ram_reclaim(uint32_t unit)
 		return SVA_BUSY;
 	sim_spend(SCRUB);
 	units[unit].owner = 0;
+	return SVA_OK;
+}
+
+enum sva_status sva_ram_scrub(uint32_t unit)
+{
+	CHECK(unit >= FIRST_UNIT && unit < sva_system.unit_count);
+	if (units[unit].used)
+		return SVA_DENIED;
+	units[unit].used = true;
+	sim_counters.scrubs_ahead++;
+	sim_spend(SCRUB);
 	return SVA_OK;
 }

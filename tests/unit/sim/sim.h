@@ -43,6 +43,7 @@ struct sim_counters {
 	uint64_t switches;
 	uint64_t timer_events;
 	uint64_t timer_sets;
+	uint64_t scrubs_ahead;
 	uint64_t core_blocks; /* basic blocks that the core has executed */
 };
 
