@@ -84,13 +84,23 @@ static bool may_end_domain(uint16_t port, unsigned size)
 	return false;
 }
 
+/* A vector that Senka never delivers can keep its own vCPU from going on. stormer.c tests that by itself. */
+static uint64_t with_deliverable_pic_vectors(uint16_t port, unsigned size, uint64_t value)
+{
+	for (unsigned byte = 0; byte < sizeof(value); byte++)
+		if (port + byte % size == PIC_MASTER_DATA || port + byte % size == PIC_SLAVE_DATA)
+			value |= (uint64_t)FIRST_INTERRUPT << 8 * byte;
+	return value;
+}
+
 static void use_port(void)
 {
 	uint16_t port = WITHIN_ANY(ports);
-	uint64_t value = random_value(), *buffer = &value, count = random() % 5;
-	unsigned kind = random() % 10;
+	unsigned kind = random() % 10, written = kind == 9 ? 4 : 1 + (kind >= 7);
+	uint64_t value = with_deliverable_pic_vectors(port, written, random_value());
+	uint64_t *buffer = &value, count = random() % 5;
 
-	if (kind >= 4 && may_end_domain(port, kind == 9 ? 4 : 1 + (kind >= 7)))
+	if (kind >= 4 && may_end_domain(port, written))
 		return;
 	if (kind == 0)
 		inb(port);

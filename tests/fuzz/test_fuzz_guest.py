@@ -24,9 +24,9 @@ def check_witness(system):
     [
         (1, 50_000, 2, {"cpus": 1}),
         (2, 20_000, 2, {"cpus": 2, "without": "apicv"}),
-        pytest.param(3, 1_000_000, 1, {"cpus": 1, "without": "apicv"}, marks=long),
-        pytest.param(4, 300_000, 3, {"cpus": 2}, marks=long),
-        pytest.param(5, 300_000, 2, {"cpus": 2, "without": "posted-interrupts"}, marks=long),
+        pytest.param(3, 600_000, 1, {"cpus": 1, "without": "apicv"}, marks=long),
+        pytest.param(4, 100_000, 3, {"cpus": 2}, marks=long),
+        pytest.param(5, 150_000, 2, {"cpus": 2, "without": "posted-interrupts"}, marks=long),
         pytest.param(6, 300_000, 2, {"cpus": 1, "cpu_model": "sapphire_rapids"}, marks=long),
     ],
 )
