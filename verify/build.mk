@@ -14,3 +14,9 @@ LINT_TARGETS += lint-proofs
 
 lint-proofs: | $(SETUP)
 	@$(PROVE) lint
+
+ALL += $(B)/gates-proved
+
+$(B)/gates-proved: sva-runtime/gates.S $(wildcard verify/proofs/*/*.c) | $(SETUP)
+	@$(PYTHON) -m senka_proofs.gates
+	@touch $@

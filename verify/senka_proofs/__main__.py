@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from senka_proofs import ProofError, cbmc, coverage, harness, mutants
+from senka_proofs import ProofError, cbmc, coverage, gates, harness, mutants
 from senka_proofs.harness import Proof
 from senka_proofs.lab import Lab
 from senka_proofs.suite import Suite, find_suites
@@ -52,11 +52,11 @@ def verify(run: Run, suite: Suite) -> list[bool]:
     proofs, reaches = run.chosen(suite), []
 
     def prove(proof: Proof) -> list[str]:
-        if failures := cbmc.failures(run.lab, proof):
-            return failures
+        if failure := cbmc.failure(run.lab, proof):
+            return [failure]
         reach = cbmc.reach(run.lab, proof)
         reaches.append(reach)
-        return coverage.vacuities(proof, reach)
+        return coverage.vacuities(proof, reach) + gates.missed(proof.name, reach)
 
     def measure() -> list[str]:
         total = coverage.merge(reaches)
@@ -78,7 +78,10 @@ def mutate(run: Run, suite: Suite) -> list[bool]:
     def catch(mutant: mutants.Mutant) -> list[str]:
         if mutant.proof not in proofs:
             return [f"there is no proof {mutant.proof}"]
-        return [] if mutants.detections(run.lab, suite, mutant, proofs[mutant.proof]) else ["the mutant survives"]
+        broken = mutants.detection(run.lab, suite, mutant, proofs[mutant.proof])
+        if broken:
+            print(f"{mutant.name} breaks: {broken}")
+        return [] if broken else ["the mutant survives"]
 
     chosen = [mutant for mutant in mutants.find_mutants(suite) if run.wants(suite, mutant.name)]
     return list(run.pool.map(lambda m: attempt(f"{m.name}, by {m.proof}", lambda: catch(m)), chosen))
@@ -109,10 +112,13 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", help="a suite, or shell patterns for proofs, harness files or mutants")
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--time-limit", type=int, default=600, help="in seconds, for one run of CBMC")
     arguments = parser.parse_intermixed_args()
 
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        run = Run(Lab(arguments.build / "bin/lab", arguments.build / "proofs"), pool, arguments.patterns)
+        run = Run(
+            Lab(arguments.build / "bin/lab", arguments.build / "proofs", arguments.time_limit), pool, arguments.patterns
+        )
         try:
             outcomes = [outcome for suite in find_suites() for outcome in ACTIONS[arguments.action](run, suite)]
         except ProofError as error:

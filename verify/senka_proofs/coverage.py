@@ -26,8 +26,8 @@ def _is_claim(line: Line) -> bool:
 
 
 def vacuities(proof: Proof, reach: Reach) -> list[str]:
-    """Each line of the proof's own function must be reached by that proof."""
-    own = {line for line in reach.lines if line.function == proof.function}
+    """Each line of the proof's own function must be reached by that proof; its end need not, as in a panic."""
+    own = {line for line in reach.lines if line.function == proof.function and not _quote(line).endswith(": }")}
     return [f"never reached: {_quote(line)}" for line in sorted(own - reach.reached)]
 
 

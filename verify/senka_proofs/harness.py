@@ -19,7 +19,10 @@ COMMON_FLAGS = [
 # All that is changed in the sources. proof.h maps C23's keywords to C11's.
 REWRITES = [
     (r"\[\[(noreturn|nodiscard|fallthrough|maybe_unused)\]\]", ""),
-    (r"(?m)^#pragma (clang|GCC|cbmc) .*$", ""),
+    (r'__attribute__\(\((section\("[\w.]*"\)|preserve_none)\)\)', ""),
+    (r"\bPLACE_AT\(&", "("),
+    (r"\bPLACE_AT\(", "*("),
+    (r"(?m)^#pragma (clang|GCC) .*$", ""),
 ]
 
 
@@ -35,16 +38,29 @@ class Proof:
         return f"prove_{self.name}"
 
 
+def _notes(program: str, kind: str) -> list[str]:
+    """Those that proof.h's NOTE() left, with their string literals joined."""
+    return [re.sub(r'"\s*"', "", text) for text in re.findall(rf'_Static_assert\(1, "{kind} (.*?)"\)', program)]
+
+
 def _options(program: str) -> tuple[str, ...]:
-    words = " ".join(re.findall(r"(?m)^#pragma cbmc (.*)$", program)).split()
-    return tuple(words)
+    bounds = ",".join(_notes(program, "unwind"))
+    return (*" ".join(_notes(program, "option")).split(), *(["--unwindset", bounds] if bounds else []))
+
+
+def _rewrite(program: str) -> str:
+    for pattern, replacement in REWRITES:
+        program = re.sub(pattern, replacement, program)
+    for name, value in map(str.split, _notes(program, "shrink")):
+        program, count = re.subn(rf"(?m)^(\s*{name} = )[^,\n]+", rf"\g<1>{value}", program)
+        if count != 1:
+            raise ProofError(f"cannot shrink {name}: it is not an enumerator with a value")
+    return program
 
 
 def load(lab: Lab, suite: Suite, harness: Path, root: Path = Path()) -> list[Proof]:
     done = lab.run(["clang", "-E", "-DCBMC", *COMMON_FLAGS, *suite.flags, str(harness)], root)
     if done.returncode:
         raise ProofError(done.stderr)
-    program, options = done.stdout, _options(done.stdout)
-    for pattern, replacement in REWRITES:
-        program = re.sub(pattern, replacement, program)
+    program, options = _rewrite(done.stdout), _options(done.stdout)
     return [Proof(name, harness, program, options) for name in re.findall(r"\bvoid prove_(\w+)\(void\)", program)]

@@ -32,9 +32,9 @@ def find_mutants(suite: Suite) -> list[Mutant]:
     return [Mutant(name, **fields) for table in tables for name, fields in table.items()]
 
 
-def detections(lab: Lab, suite: Suite, mutant: Mutant, proof: Proof) -> list[str]:
-    """The properties that the mutant breaks, of a proof that holds without it."""
-    if cbmc.failures(lab, proof):
+def detection(lab: Lab, suite: Suite, mutant: Mutant, proof: Proof) -> str | None:
+    """A property that the mutant breaks, of a proof that holds without it."""
+    if cbmc.failure(lab, proof):
         raise ProofError(f"{proof.name} fails without the mutant")
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
@@ -42,4 +42,4 @@ def detections(lab: Lab, suite: Suite, mutant: Mutant, proof: Proof) -> list[str
             shutil.copytree(part, root / part, dirs_exist_ok=True)
         (root / mutant.file).write_text(mutant.mutated_text())
         (mutated,) = (found for found in harness.load(lab, suite, proof.harness, root) if found.name == proof.name)
-    return cbmc.failures(lab, mutated)
+    return cbmc.failure(lab, mutated)

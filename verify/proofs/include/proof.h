@@ -1,7 +1,4 @@
-/*
- * What every harness is written with; the runner includes it first. A harness includes the sources that it is about,
- * and may bound loops or add options for its whole file with `#pragma cbmc --unwindset function.0:5`.
- */
+/* What every harness is written with; the runner includes it first. A harness includes the sources that it is about. */
 #pragma once
 
 #ifdef CBMC
@@ -16,6 +13,12 @@
 #define FIRST_OF(first, ...) first
 
 #define same(a, b) __CPROVER_equal(a, b)
+/* Any value of a type. */
+#define any(type)               \
+	({                      \
+		type any_value; \
+		any_value;      \
+	})
 #endif
 
 #include <stddef.h>
@@ -34,9 +37,24 @@ bool __CPROVER_equal(const void *a, const void *b);
 
 #define __CPROVER_assume(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define same(a, b)                  __CPROVER_equal(&(a), &(b))
+#define any(type)                                   \
+	({                                          \
+		type any_value;                     \
+		__CPROVER_havoc_object(&any_value); \
+		any_value;                          \
+	})
 #endif
 
 #define PROOF(name) void prove_##name(void)
+
+/* Notes for the runner, each for the whole harness. */
+#define NOTE(text) _Static_assert(1, text)
+/* The loop with this number, counted from 0 in the order in which the function's loops end, runs under `bound` times.
+ */
+#define UNWIND(function, loop, bound) NOTE("unwind " #function "." #loop ":" #bound)
+/* Gives an enumerator of the sources, such as a table's length, a smaller value. */
+#define SHRINK(name, value) NOTE("shrink " #name " " #value)
+#define OPTION(text)        NOTE("option " text)
 
 /* Must hold in every execution. Some proof must reach it. */
 #define check(condition, claim) __CPROVER_assert(condition, claim)
@@ -49,13 +67,6 @@ bool __CPROVER_equal(const void *a, const void *b);
 #define witness() (witnessed = true)
 [[maybe_unused]] static bool witnessed;
 
-/* Any value of a type. */
-#define any(type)                                   \
-	({                                          \
-		type any_value;                     \
-		__CPROVER_havoc_object(&any_value); \
-		any_value;                          \
-	})
 #define havoc(place) ((place) = any(__typeof__(place)))
 #define either()     (any(uint8_t) != 0)
 
@@ -66,3 +77,27 @@ static inline uint32_t any_below(uint32_t limit)
 	assume(value < limit);
 	return value;
 }
+
+/*
+ * The value of `call`, for a `variable` below `limit`, with each of its values tried as a constant: a pointer with a
+ * constant offset is far cheaper to follow.
+ */
+#define by_cases(variable, limit, call)                                                 \
+	({                                                                              \
+		__typeof__(variable) chosen = variable;                                 \
+		__typeof__(call) outcome = 0;                                           \
+		for (__typeof__(variable) variable = 0; variable < (limit); variable++) \
+			if (variable == chosen)                                         \
+				outcome = call;                                         \
+		outcome;                                                                \
+	})
+
+#ifdef CBMC
+/* For constant sizes. */
+void *__builtin_memcpy(void *to, const void *from, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((char *)to)[i] = ((const char *)from)[i];
+	return to;
+}
+#endif

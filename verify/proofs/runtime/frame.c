@@ -2,7 +2,7 @@
  * Frame ownership. From any table, with any arguments, each call moves one unit one step round its cycle or changes
  * nothing. `watched` stands for every unit in the table.
  */
-#pragma cbmc-- unwindset lock_acquire.0 : 2
+UNWIND(lock_acquire, 0, 2);
 
 #include "memory/frame.c"
 

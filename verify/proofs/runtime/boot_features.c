@@ -1,0 +1,150 @@
+/* The controls and the CPUID tables that boot settles on, for any answers of the CPU. */
+#include "model/boot_world.h"
+
+#include "model/small_machine.h"
+
+#include "cpuid_policy.c"
+#include "features.c"
+#include "guest/cpuid.c"
+
+SHRINK(LAUNCH_MMIO_RANGES, 1);
+SHRINK(LAUNCH_SEGMENTS, 1);
+SHRINK(LAUNCH_CPUID_RULES, 3);
+SHRINK(CPUID_LEAVES_PER_CLASS, 23);
+OPTION("--max-field-sensitivity-array-size 69");
+
+static uint32_t leaves[8][4];
+static uint64_t vmx_msrs[0x11], feature_control;
+static bool is_probing, in_vmx_operation;
+
+void cpuid(uint32_t leaf, uint32_t subleaf, uint32_t out[4])
+{
+	for (int i = EAX; i <= EDX; i++)
+		out[i] = is_probing && leaf < LENGTH(leaves) ? leaves[leaf][i] : any(uint32_t);
+}
+
+static uint32_t allowed(uint32_t msr)
+{
+	return vmx_msrs[msr - IA32_VMX_BASIC] >> 32;
+}
+
+/* SDM, appendix "VMX Capability Reporting Facility", for which of them exist. */
+uint64_t rdmsr(uint32_t msr)
+{
+	if (msr == IA32_ARCH_CAPABILITIES) {
+		check(leaves[7][EDX] & CPUID_7_EDX_ARCH_CAPABILITIES, "the CPU has IA32_ARCH_CAPABILITIES");
+		return any(uint64_t);
+	}
+	check(leaves[1][ECX] & CPUID_1_ECX_VMX, "the CPU has the MSRs of VMX");
+	check(implies(msr >= IA32_VMX_TRUE_PINBASED_CTLS, vmx_msrs[0] & BIT(55)) &&
+		      implies(msr == IA32_VMX_PROCBASED_CTLS2 || msr == IA32_VMX_EPT_VPID_CAP,
+			      allowed(IA32_VMX_PROCBASED_CTLS) >> 31) &&
+		      implies(msr == IA32_VMX_EPT_VPID_CAP,
+			      allowed(IA32_VMX_PROCBASED_CTLS2) & (SECONDARY_EPT | SECONDARY_VPID)),
+	      "the CPU has this capability MSR");
+	return msr == IA32_FEATURE_CONTROL ? feature_control : vmx_msrs[msr - IA32_VMX_BASIC];
+}
+
+void wrmsr(uint32_t msr, uint64_t value)
+{
+	if (msr != IA32_FEATURE_CONTROL)
+		return;
+	check(!(feature_control & 1), "a locked IA32_FEATURE_CONTROL is not written");
+	feature_control = value;
+}
+
+void write_cr4(uint64_t value)
+{
+	check(value & CR4_VMXE && value & CR4_MCE && value & CR4_OSXSAVE, "CR4 has what the runtime uses");
+}
+
+void write_xcr0(uint64_t value)
+{
+}
+
+bool vmxon(uint64_t region)
+{
+	check((feature_control & 5) == 5, "VMXON does not fault");
+	return in_vmx_operation = either();
+}
+
+void invept_all_contexts(void)
+{
+	check(in_vmx_operation, "INVEPT does not fault");
+}
+
+void zero_words(void *to, size_t count)
+{
+	for (size_t i = 0; i < 2 * count; i++)
+		((uint32_t *)to)[i] = 0;
+}
+
+static bool has(enum vmx_control_set set, uint32_t bits)
+{
+	return (host.controls[set] & bits) == bits;
+}
+
+PROOF(features)
+{
+	static const uint32_t msrs[] = {
+		[PIN] = 0x48d, [PRIMARY] = 0x48e, [SECONDARY] = 0x48b, [EXIT] = 0x48f, [ENTRY] = 0x490};
+	uint32_t vmxon_page;
+
+	__CPROVER_havoc_object(leaves);
+	__CPROVER_havoc_object(vmx_msrs);
+	havoc(feature_control);
+	assume(allowed(IA32_VMX_PROCBASED_CTLS) == allowed(msrs[PRIMARY]));
+	for (enum vmx_control_set set = PIN; set < CONTROL_SETS; set++)
+		assume(!((uint32_t)vmx_msrs[msrs[set] - IA32_VMX_BASIC] & ~allowed(msrs[set])));
+
+	is_probing = true;
+	features_probe(any(uint32_t));
+	features_enable(&vmxon_page);
+
+	for (enum vmx_control_set set = PIN; set < CONTROL_SETS; set++)
+		check(!(host.controls[set] & ~allowed(msrs[set])), "the CPU has every control that is set");
+	check(has(SECONDARY, SECONDARY_EPT) && has(PRIMARY, PRIMARY_SECONDARY_CONTROLS),
+	      "a guest reaches memory through EPT");
+	check(has(PRIMARY, PRIMARY_UNCONDITIONAL_IO_EXITING | PRIMARY_MSR_BITMAPS | PRIMARY_TPR_SHADOW),
+	      "it reaches no device");
+	check(has(PIN, PIN_EXTERNAL_INTERRUPT_EXITING | PIN_NMI_EXITING) &&
+		      has(PRIMARY, PRIMARY_HLT_EXITING | PRIMARY_MWAIT_EXITING),
+	      "it cannot keep a CPU");
+	check(has(EXIT, EXIT_SAVE_AND_LOAD_EFER | EXIT_SAVE_AND_LOAD_PAT) &&
+		      has(ENTRY, ENTRY_LOAD_EFER | ENTRY_LOAD_PAT),
+	      "the MSRs that it writes freely are switched");
+	check(implies(host.apicv, has(SECONDARY, SECONDARY_VIRTUALIZE_X2APIC | SECONDARY_VIRTUAL_INTERRUPT_DELIVERY)) &&
+		      implies(host.posted_interrupts, host.apicv),
+	      "the x2APIC registers that do not exit are virtual");
+	check(!(host.xcr0 & ~0x2e7ULL), "every XSAVE component fits the save area");
+}
+
+/* Two subleaves of one leaf and then another leaf, with any masks and values. */
+static void check_policy(uint32_t leaf)
+{
+	struct domain domain = {.header.cpuid_rule_count = LAUNCH_CPUID_RULES};
+	struct launch_cpuid_rule *rules = domain.header.cpuid_rules;
+
+	for (uint32_t i = 0; i < LAUNCH_CPUID_RULES; i++) {
+		havoc(rules[i]);
+		rules[i].leaf = i < 2 ? leaf : 0x80000008;
+	}
+	cpuid_policy_apply(&domain);
+	for (uint32_t i = 0; i < LENGTH(domain.cpuid_leaves); i++)
+		check(domain.cpuid_leaves[i].first + domain.cpuid_leaves[i].count <= LAUNCH_CPUID_RULES,
+		      "each leaf's rules lie in the table");
+	check(!(domain.xcr0_offered & ~host.xcr0), "a guest gets only the XSAVE components that are switched");
+	check(!(domain.cr4_offered & CR4_VMXE) && implies(domain.cr4_offered & CR4_PKE, host.xcr0 & XCR0_PKRU),
+	      "it gets no VMX, and no PKRU that is not switched");
+}
+
+/* For each leaf that boot adjusts. */
+PROOF(cpuid_policy)
+{
+	static const uint32_t adjusted[] = {1, 7, 0xb, 0xd, 0x15, 0x16, 0x80000001};
+
+	havoc(host);
+	host.tsc_hz = 3500000000;
+	for (uint32_t i = 0; i < LENGTH(adjusted); i++)
+		check_policy(adjusted[i]);
+}

@@ -1,0 +1,165 @@
+/* The order of boot, and the domains that it makes. */
+#include "model/boot_world.h"
+
+#include "model/small_machine.h"
+
+#include "domains.c"
+#include "main.c"
+
+SHRINK(SVA_MAX_DOMAINS, 2);
+SHRINK(SVA_MAX_UNITS, 64);
+SHRINK(LAUNCH_CPUID_RULES, 1);
+UNWIND(domains_create, 0, 2);
+UNWIND(create_threads, 0, 3);
+
+enum step {
+	LOADED,
+	BUNDLE_CHECKED,
+	POOL_OPEN,
+	CPUS_STARTED,
+	PROBED,
+	BITMAPS_BUILT,
+	POOL_CLOSED
+};
+
+const unsigned long core_stack_top = CONTROL_STACK_TOP;
+struct thread threads[SVA_MAX_THREADS];
+struct domain domains[SVA_MAX_DOMAINS];
+uint32_t thread_count;
+static enum step step;
+static uint64_t domain_spaces[2];
+static struct {
+	uint64_t header[sizeof(struct bundle) / 8];
+	struct bundle_domain domain;
+} module;
+
+static void reach(enum step next)
+{
+	check(next == step + 1, "each step follows the one that it needs");
+	step = next;
+}
+
+struct multiboot multiboot_read(const void *information)
+{
+	return (struct multiboot){
+		any(struct sva_range), {(uintptr_t)&module, sizeof(module)}, .rsdp = either() ? &step : NULL};
+}
+
+const char *bundle_check(const struct bundle *bundle, uint64_t size)
+{
+	reach(BUNDLE_CHECKED);
+	return either() ? "" : NULL;
+}
+
+void pool_init(const struct memory_map *map)
+{
+	check(ranges_contain(map->taken, MEMORY_MAP_TAKEN, host.load_address) &&
+		      ranges_contain(map->taken, MEMORY_MAP_TAKEN, core_physical(core_end) - 1) &&
+		      ranges_contain(map->taken, MEMORY_MAP_TAKEN, (uintptr_t)&module),
+	      "the image and the bundle never become free RAM");
+	reach(POOL_OPEN);
+}
+
+struct sva_range memory_map_next_free(const struct memory_map *map, uint64_t start)
+{
+	return (struct sva_range){start, start % 0x40000 ? 0 : any(uint16_t)};
+}
+
+void processors_start(const struct acpi *acpi, uint64_t low_page)
+{
+	check(host.tsc_hz && low_page < 0xa0000, "the other CPUs have a clock, and a page to start in");
+	reach(CPUS_STARTED);
+}
+
+void features_probe(uint32_t without)
+{
+	reach(PROBED);
+}
+
+void msr_bitmap_build(void)
+{
+	reach(BITMAPS_BUILT);
+}
+
+void cpuid_policy_apply(struct domain *domain)
+{
+	check(step == BITMAPS_BUILT, "a policy meets the probed features");
+}
+
+uint64_t *spaces_build_domain(struct domain *domain)
+{
+	check(step == BITMAPS_BUILT, "tables are taken while the pool is open");
+	return &domain_spaces[domain->id];
+}
+
+struct thread *spaces_add_thread(uint64_t *domain_space, uint32_t domain, int32_t vcpu_index)
+{
+	check(domain_space == &domain_spaces[domain], "a thread gets its own domain's space");
+	threads[thread_count] = (struct thread){.id = thread_count, .domain = domain, .vcpu = vcpu_index};
+	return &threads[thread_count++];
+}
+
+void copy_bytes(void *to, const void *from, size_t size)
+{
+	check(__CPROVER_w_ok(to, size), "a copy fits its place");
+	if (to == &domains[1].header)
+		domains[1].header.vcpus = 2;
+}
+
+void pool_close(void)
+{
+	reach(POOL_CLOSED);
+}
+
+void processors_enter_core(void)
+{
+	const struct thread *last = &threads[domains[1].first_vcpu_thread + 1];
+
+	check(step == POOL_CLOSED, "the core starts last");
+	check(last->domain == 1 && last->vcpu == 1 && system_record.domains[1].thread + 2 == last->id,
+	      "a domain's vCPUs follow its own thread, in order");
+	assume(false);
+}
+
+uint64_t tsc_measure_hz(uint32_t pm_timer_port)
+{
+	return any(uint64_t);
+}
+
+uint64_t processors_choose_apic(uint32_t without)
+{
+	return APIC_BASE_RESET;
+}
+
+/* Each has its own proof, and no bearing on the order. */
+
+void descriptors_build(void)
+{
+}
+
+void descriptors_load(struct cpu *cpu)
+{
+}
+
+void serial_init(uint16_t port, uint8_t divisor)
+{
+}
+
+void serial_route_interrupt(const struct acpi *acpi)
+{
+}
+
+void spaces_build_global(uint64_t apic_page)
+{
+}
+
+void acpi_read(struct acpi *out, const void *rsdp, uint32_t isa_irq, uintptr_t memory, uint64_t limit)
+{
+}
+
+PROOF(boot_order)
+{
+	any_image();
+	((struct bundle *)&module)->domain_count = 1;
+	boot_main(NULL, host.load_address);
+}

@@ -1,0 +1,155 @@
+/*
+ * What each address space maps, at a watched address that stands for all. Page tables are replaced by their meaning,
+ * which boot_tables.c proves: a space has a page of its own there, or shares another's subtree.
+ */
+#include "model/boot_world.h"
+
+#include "model/small_machine.h"
+
+#include "page_tables.h"
+
+#define tables_entry(root, address, level) tables_entry_with(root, address, level, MAP_TABLE)
+
+#include "spaces.c"
+
+UNWIND(build_ept, 0, 3);
+UNWIND(spaces_add_thread, 1, 3);
+
+enum {
+	PAGES = 14,
+	NONE = PAGES
+};
+
+struct thread threads[SVA_MAX_THREADS];
+uint32_t thread_count, frame_count;
+struct frame *frames;
+uint64_t boot_high_pointers[512];
+
+static uint64_t pool[PAGES], watched, scratch_entry;
+static uint32_t pages_taken;
+static struct {
+	uint64_t entry; /* without an address for a page from the pool */
+	bool shares;
+	uint32_t source;
+} spaces[PAGES];
+
+static uint32_t index_of(const uint64_t *root)
+{
+	return __CPROVER_POINTER_OFFSET(root) / sizeof(pool[0]);
+}
+
+void *pool_take_page(void)
+{
+	return &pool[pages_taken++];
+}
+
+uint64_t *tables_entry_with(uint64_t *root, uint64_t address, enum table_level level, uint64_t link_flags)
+{
+	return &scratch_entry;
+}
+
+static void map(uint64_t *root, uint64_t entry)
+{
+	check(!spaces[index_of(root)].shares, "nothing private is put into a shared subtree");
+	spaces[index_of(root)].entry = entry;
+}
+
+void tables_map(uint64_t *root, const void *start, const void *end, uint64_t physical, uint64_t flags)
+{
+	if (watched >= (uintptr_t)start && watched < (uintptr_t)end)
+		map(root, (physical + (watched - (uintptr_t)start)) | flags);
+}
+
+void tables_populate(uint64_t *root, uint64_t start, uint64_t end)
+{
+	if (start < end && watched >= (start & -PAGE_SIZE) && watched < end)
+		map(root, MAP_DATA);
+}
+
+void tables_share(uint64_t *root, uint64_t *from, uint64_t address, enum table_level level)
+{
+	if (watched >> level != address >> level)
+		return;
+	spaces[index_of(root)].shares = true;
+	spaces[index_of(root)].source = index_of(from);
+}
+
+uint64_t read_cr3(void)
+{
+	return 0;
+}
+
+void write_cr3(uint64_t value)
+{
+}
+
+/* The space that made the page, or NONE. */
+static uint32_t maker(uint32_t space)
+{
+	for (int i = 0; i < 2; i++)
+		space = spaces[space].shares ? spaces[space].source : space;
+	return spaces[space].entry ? space : NONE;
+}
+
+static bool is_in(uint64_t start, uint64_t size)
+{
+	return watched - start < size;
+}
+
+static uint32_t add_thread(uint64_t *domain_space, uint32_t domain, int32_t vcpu)
+{
+	uint32_t space = pages_taken;
+	const struct thread *thread = spaces_add_thread(domain_space, domain, vcpu);
+
+	check(thread->root == ((uintptr_t)&pool[space] | (thread->id + 1)), "each thread has its own root and PCID");
+	return space;
+}
+
+PROOF(address_spaces)
+{
+	static struct domain control, mine = {.id = 1}, other = {.id = 2};
+
+	any_image();
+	watched = any(uint64_t) & -PAGE_SIZE;
+	frame_count = any_below(SVA_MAX_UNITS + 1);
+	host.itlb_multihit = either();
+	mine.header.flags = any(uint8_t);
+	mine.header.ram[0] = (struct sva_range){any_below(1 << 17) * UNIT_SIZE, any_below(512) * UNIT_SIZE};
+	spaces_build_global(APIC_BASE_RESET);
+
+	uint64_t *control_root = spaces_build_domain(&control), *root = spaces_build_domain(&mine);
+	uint32_t global = index_of(global_space), domain = index_of(root);
+	uint32_t idle = add_thread(NULL, SVA_NO_DOMAIN, NO_VCPU), manager = add_thread(control_root, 0, NO_VCPU);
+	uint32_t thread = add_thread(root, mine.id, 0);
+
+	spaces_build_domain(&other);
+
+	uint32_t made_by = maker(thread);
+
+	check(made_by == NONE || made_by == global || made_by == domain || made_by == thread,
+	      "a thread maps nothing of another domain");
+	check(maker(idle) == NONE || maker(idle) == global || maker(idle) == idle,
+	      "an idle thread maps nothing of any");
+	check(implies(maker(manager) == domain, is_in(SVA_LINKS + SVA_LINK_SIZE, SVA_LINK_SIZE)),
+	      "the control domain maps only its link");
+	if (is_in(RUNTIME_THREAD_BASE, BIT(30)) || is_in(CONTROL_STACK_TOP - CORE_STACK_SIZE, CORE_STACK_SIZE) ||
+	    is_in(CORE_THREAD_BASE, DATA_STACK_TOP - CORE_THREAD_BASE))
+		check(made_by == thread || made_by == NONE, "registers and stacks are the thread's own");
+	if (is_in(mine.header.ram[0].base / UNIT_SIZE * sizeof(struct binding) + BINDINGS_BASE,
+		  mine.header.ram[0].size / UNIT_SIZE * sizeof(struct binding)))
+		check(made_by == domain, "the bindings of its RAM are there");
+	if (made_by == NONE)
+		return;
+
+	uint64_t entry = spaces[made_by].entry;
+
+	check(entry & PTE_NO_EXECUTE || !(entry & PTE_WRITABLE), "no code is writable");
+	check(implies(entry & PTE_GLOBAL, made_by == global), "only what all map is global in the TLB");
+	check(watched && !is_in(BIT(32), BIT(32)) && !is_in(DATA_STACK_TOP - 2 * CORE_STACK_SIZE, CORE_STACK_SIZE) &&
+		      !is_in(CONTROL_STACK_TOP - 2 * CORE_STACK_SIZE, CORE_STACK_SIZE),
+	      "the guards are unmapped");
+	if (watched < BIT(32) && made_by == global)
+		check((entry & PTE_ADDRESS) >= host_physical(runtime_end) &&
+			      (entry & PTE_NO_EXECUTE || watched < (uintptr_t)core_rodata),
+		      "the window has no page of the runtime, and no code but the core's");
+}

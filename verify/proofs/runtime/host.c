@@ -1,0 +1,111 @@
+/* The intrinsics that reach the host's devices: none can start DMA, an SMI or an INIT, or touch a guest. */
+#include "model/small_machine.h"
+
+#include "model/machine.h"
+
+#include "host/events.c"
+#include "host/ports.c"
+
+struct self self;
+struct vcpu vcpu;
+static uint32_t pending_vector, shootdowns, port_writes;
+
+uint32_t interrupt_wait(void)
+{
+	return pending_vector;
+}
+
+uint32_t interrupt_poll(void)
+{
+	return pending_vector;
+}
+
+void shootdown_serve(void)
+{
+	shootdowns++;
+}
+
+static bool is_serial(uint16_t port)
+{
+	return (uint16_t)(port - host.serial_port) < 8;
+}
+
+uint8_t inb(uint16_t port)
+{
+	check(is_serial(port) || port == 0x71, "only the serial line and the clock are read");
+	return any(uint8_t);
+}
+
+void outb(uint16_t port, uint8_t value)
+{
+	check(is_serial(port) || (port == 0x70 && value <= 0xb),
+	      "only the serial line and the clock's index are written");
+	port_writes++;
+}
+
+static void check_event(enum sva_event (*take)(void))
+{
+	any_machine();
+	pending_vector = any(uint8_t);
+
+	enum sva_event event = take();
+
+	check(event <= SVA_EVENT_OTHER && !event == !pending_vector, "each interrupt is reported");
+	check(machine.eois == (pending_vector && pending_vector != VECTOR_SPURIOUS), "each is acknowledged once");
+	check(shootdowns == (pending_vector == VECTOR_SHOOTDOWN), "the core cannot swallow a shootdown");
+}
+
+PROOF(sva_idle)
+{
+	check_event(event_idle);
+}
+
+PROOF(sva_poll)
+{
+	check_event(event_poll);
+}
+
+PROOF(sva_timer_set)
+{
+	uint64_t deadline = any(uint64_t);
+
+	any_machine();
+	event_timer_set(deadline);
+	check(machine.deadline == deadline && !machine.ipis, "it sets the timer");
+}
+
+PROOF(sva_cpu_kick)
+{
+	uint32_t cpu = any(uint32_t);
+
+	any_machine();
+	cpu_count = any_below(SVA_MAX_CPUS + 1);
+	for (uint32_t i = 0; i < SVA_MAX_CPUS; i++)
+		cpus[i].apic_id = any_below(host.x2apic ? UINT32_MAX : UINT8_MAX);
+	if (event_kick(cpu) == SVA_OK)
+		check(cpu < cpu_count && machine.ipis == 1 && machine.ipi_vector == VECTOR_KICK &&
+			      machine.ipi_destination == cpus[cpu].apic_id,
+		      "that CPU gets a kick");
+	else
+		check(!machine.ipis, "a failure sends nothing");
+}
+
+PROOF(sva_serial_read)
+{
+	any_machine();
+	check(ports_serial_read(any(uint32_t)) <= UINT8_MAX && !port_writes, "it reads one register");
+}
+
+PROOF(sva_serial_write)
+{
+	any_machine();
+	ports_serial_write(any(uint32_t), any(uint32_t));
+	check(port_writes == 1, "it writes one register");
+}
+
+PROOF(sva_clock_read)
+{
+	any_machine();
+	host.serial_port = 0x3f8;
+	check(ports_clock_read(any(uint32_t)) <= UINT8_MAX, "it reads one register");
+}

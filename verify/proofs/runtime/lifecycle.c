@@ -1,0 +1,97 @@
+/* Launches, and the start and end of a vCPU: nothing of one guest reaches the next. */
+#include "model/snapshot.h"
+
+PROOF(sva_domain_launch)
+{
+	begin();
+
+	uint32_t units = my_domain.units, thread = any_below(SVA_MAX_THREADS);
+	enum sva_status status = domain_launch();
+
+	if (status == SVA_OK)
+		other_live_vcpus = my_domain.header.vcpus - (threads[ME].vcpu != NO_VCPU);
+	if (!succeeded(status))
+		return;
+	check(!before.runtime.live_vcpus && !units, "the last launch has no vCPU and no RAM left");
+	check(my_domain.launch == before.runtime.launch + 1, "every vCPU has yet to join");
+
+	struct mailbox empty = {.startup_vector = threads[thread].startup_vector};
+
+	if (threads[thread].domain == my_domain.id && threads[thread].vcpu != NO_VCPU)
+		check(same(after.mail.of[thread], empty), "no interrupt or signal outlives its launch");
+	else
+		check(same(after.mail.of[thread], before.mail.of[thread]), "other domains keep theirs");
+}
+
+static void check_wiped(void)
+{
+	struct unswitched reset = machine.guest;
+	uint32_t index = any_below(GENERAL_REGISTERS), slot = any_below(LENGTH(virtual_apic));
+
+	if (!host.tsc_aux)
+		reset.tsc_aux = 0;
+	if (!host.spec_ctrl)
+		reset.spec_ctrl = 0;
+	check(!(reset.star | reset.lstar | reset.cstar | reset.fmask | reset.kernel_gs_base | reset.tsc_aux |
+		reset.spec_ctrl | reset.cr2 | reset.dr0 | reset.dr1 | reset.dr2 | reset.dr3 | reset.extended) &&
+		      reset.dr6 == DR6_RESET,
+	      "the CPU holds nothing of any earlier guest");
+	check(!after.guest.registers.of[index] || index == RDX, "the registers are wiped");
+	check(!after.guest.apic.of[slot] && !after.guest.nmis && !after.guest.event, "no event is left");
+	check(!FIELD(GUEST_CR3) && !FIELD(GUEST_SYSENTER_CS) && !FIELD(GUEST_PDPTE_0), "the VMCS starts from zeros");
+	check(implies(host.vpid, vmx.vpid_flushed), "no translation is left");
+}
+
+PROOF(sva_vcpu_start)
+{
+	const struct launch_entry *entry = &my_domain.header.entry;
+
+	begin();
+	if (!succeeded(vcpu_start()))
+		return;
+	check(!before.runtime.started && before.runtime.vcpu_launch != my_domain.launch,
+	      "a vCPU starts once in a launch");
+	if (threads[ME].vcpu == 0) {
+		check(FIELD(GUEST_RIP) == entry->eip && vcpu.registers[RAX] == entry->eax &&
+			      vcpu.registers[RBX] == entry->ebx && vcpu.registers[RSI] == entry->esi,
+		      "the first starts where the image says");
+		after.guest.registers.of[RAX] = after.guest.registers.of[RBX] = after.guest.registers.of[RSI] = 0;
+	} else {
+		check(vcpu.activity == ACTIVITY_AWAITING_SIPI, "the others wait for the guest");
+	}
+	check_wiped();
+	before.record.tsc_offset = -my_domain.launch_tsc;
+	check(record_is_unchanged(), "the record shows the TSC offset");
+}
+
+PROOF(sva_vcpu_retire)
+{
+	begin();
+	if (!succeeded(vcpu_retire()))
+		return;
+	check(!vcpu.started && !is_live() && my_domain.live_vcpus == before.runtime.live_vcpus - 1, "it leaves, once");
+	check(!world.holds_mappings, "it maps no RAM");
+	check_wiped();
+	check(record_is_unchanged(), "the record shows nothing");
+}
+
+void report_begin(void)
+{
+}
+
+void report(const char *format, ...)
+{
+}
+
+void report_end(void)
+{
+	check(!vmx.guest_state_read, "the dump of a failed entry has no guest state");
+	assume(false);
+}
+
+PROOF(entry_failure)
+{
+	any_state();
+	assume(vcpu.started);
+	vmcs_entry_failed();
+}

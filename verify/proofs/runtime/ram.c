@@ -1,0 +1,180 @@
+/*
+ * Guest RAM: the frame table, the bindings, the EPT and the ephemeral mappings together. One byte of physical memory is
+ * watched, and stands for all.
+ */
+#include "model/ram_invariants.h"
+
+static void check_nothing_changed(void)
+{
+	check(same(ram, before.ram) && content == before.content, "a failure changes nothing");
+}
+
+/* Of every step: what the guest could read stays, and what it can newly read is what it must start with. */
+static void check_contents(void)
+{
+	uint64_t address;
+
+	if (!guest_reaches(watched, &address))
+		return;
+	if (before.reachable)
+		check(address == before.address && content == before.content,
+		      "a guest's byte neither moves nor changes");
+	else
+		check(content == first_content(address), "a new page holds the image and zeros");
+}
+
+static void finish(void)
+{
+	check_invariants();
+	check_contents();
+	for (uint32_t unit = 0; unit < UNITS; unit++) {
+		struct frame was = before.ram.frames[unit];
+
+		if (was.use != FRAME_FREE && !is_mine(was))
+			check(same(ram.frames[unit], was) &&
+				      implies(watched / UNIT_SIZE == unit, content == before.content),
+			      "the units of Senka and of other domains are left alone");
+	}
+}
+
+PROOF(sva_ram_bind)
+{
+	uint64_t address = any(uint64_t);
+	uint32_t unit = any(uint32_t);
+
+	any_state();
+
+	enum sva_status status = ram_bind(address, unit);
+
+	finish();
+	if (status != SVA_OK) {
+		check_nothing_changed();
+		return;
+	}
+	check(before.ram.frames[unit].use == FRAME_FREE, "only a free unit is bound");
+	check(!before.ram.bindings[address / UNIT_SIZE].unit, "a bound address is never bound again");
+	check(ram.bindings[address / UNIT_SIZE].unit == unit, "it is bound there");
+	check(my_domain.live_vcpus, "no unit waits for the next launch with this one's contents");
+}
+
+PROOF(sva_ram_release)
+{
+	uint64_t address = any(uint64_t), index = address / UNIT_SIZE;
+
+	any_state();
+
+	int32_t result = ram_release(address);
+
+	finish();
+	if (result < 0 && result != SVA_ABSENT) {
+		check_nothing_changed();
+		return;
+	}
+	check(!my_domain.live_vcpus || address == given_up, "a running guest loses only what it gives up");
+	check(ram.bindings[index].released_in == my_domain.launch, "the image does not come back in this launch");
+	check(!ram.bindings[index].unit && !directory[index], "nothing is bound there");
+	if (result != SVA_ABSENT)
+		check((uint32_t)result == before.ram.bindings[index].unit &&
+			      ram.frames[result].use == FRAME_QUARANTINED && ram.frames[result].freed_at == new_epoch,
+		      "its unit waits for a new shootdown");
+}
+
+PROOF(sva_ram_reclaim)
+{
+	uint32_t unit = any(uint32_t);
+
+	any_state();
+
+	enum sva_status status = ram_reclaim(unit);
+
+	finish();
+	if (status != SVA_OK) {
+		/* It may have answered a shootdown, which drops this thread's mappings. */
+		for (uint32_t i = 0; i < UNITS; i++)
+			for (uint32_t access = 0; access < FRAME_ACCESSES; access++)
+				before.ram.frames[i].references[access] = ram.frames[i].references[access];
+		check_nothing_changed();
+		return;
+	}
+	check(before.ram.frames[unit].use == FRAME_QUARANTINED && before.ram.frames[unit].freed_at <= passed_epoch,
+	      "no TLB reaches the unit");
+	check(ram.frames[unit].use == FRAME_FREE && implies(watched / UNIT_SIZE == unit, content == ZERO),
+	      "it is free, and scrubbed");
+}
+
+PROOF(sva_ram_scrub)
+{
+	uint32_t unit = any(uint32_t);
+
+	any_state();
+
+	enum sva_status status = ram_scrub(unit);
+
+	finish();
+	if (status != SVA_OK) {
+		check_nothing_changed();
+		return;
+	}
+	check(before.ram.frames[unit].use == FRAME_FREE, "the unit was nobody's");
+	check(ram.frames[unit].use == FRAME_FREE && ram.frames[unit].scrubbed, "it is free again, and scrubbed");
+}
+
+PROOF(ram_make_present)
+{
+	gpa_t address = {any(uint64_t)};
+	bool executable = either();
+
+	any_state();
+	assume(domain_has_ram_at(self.domain, address));
+
+	bool present = ram_make_present(address, executable);
+
+	finish();
+	if (!present) {
+		check_nothing_changed();
+		return;
+	}
+	check(translate(address.raw), "the page is mapped");
+	if (domain_has_small_pages(&my_domain) || same(ram, before.ram))
+		return;
+	if (before.ram.splits == my_domain.split_tables)
+		check(ram.merged_at == new_epoch, "tables that are taken back wait for a new shootdown");
+	for (uint32_t i = 0; i < LENGTH(tables); i++)
+		check(tables[i] == before.ram.tables[i] || ram.merged_at <= passed_epoch,
+		      "a table is not rewritten while a CPU may have it cached for another address");
+}
+
+PROOF(ram_map)
+{
+	gpa_t address = {any(uint64_t)};
+	enum frame_access access = any_below(FRAME_ACCESSES);
+
+	any_state();
+
+	uint8_t *byte = ram_map(address, access);
+
+	finish();
+	if (byte)
+		check(host_translate((uintptr_t)byte, access) == translate(address.raw),
+		      "the runtime reaches the byte that the guest would");
+}
+
+/* Two segments, at multiples of half a page or one byte more, that may overlap each other and the unit's ends. */
+PROOF(ram_first_contents)
+{
+	static const struct binding binding = {.unit = 1};
+
+	self = (struct self){&me, &my_domain, NULL};
+	frames = frame_table;
+	frame_count = UNITS;
+	frame_table[binding.unit].use = FRAME_GUEST;
+	my_domain.launch = 1;
+	my_domain.image.raw = 0x100 * PAGE_SIZE;
+	image_size = 3 * PAGE_SIZE;
+	any_segment(&my_domain.header.segments[0], 7 * PAGE_SIZE / 2 | 1);
+	any_segment(&my_domain.header.segments[1], 7 * PAGE_SIZE / 2);
+	watched = UNIT_SIZE | (any(uint16_t) & (UNIT_SIZE - 1));
+	content = UNKNOWN;
+	initialise(&binding, binding.unit, (gpa_t){UNIT_SIZE}, UNIT_SIZE);
+	check(content == first_content(watched), "each byte is the image's, or zero");
+}
