@@ -18,6 +18,7 @@ from senka.machine.machine import start_emulator
 
 PROMPT = re.compile(r"<bochs:\d+> $")
 SENKA_HAS_ENDED = re.compile(r"failed\n|done \d+\n")
+PANICS = ("panic", "panic_on_exception", "vmcs_entry_failed")
 GIGABYTE_PAGE = 0x81
 VIEWPORT_INDEX = 16  # a gigabyte of the address space that Senka leaves empty
 GIB = 1 << 30
@@ -27,9 +28,12 @@ class Debugger:
     def __init__(self, folder, channel, emulator, image, memory):
         self.image = image
         self._folder, self._channel, self._emulator, self._memory = folder, channel, emulator, memory
-        self._breakpoints = 0
         channel.settimeout(1)
         self._answer()
+        # The serial line is no witness of a panic, since the storm reprograms the UART.
+        for name in PANICS:
+            self._command(f"lbreak {image[name]:#x}")
+        self._breakpoints = len(PANICS)
 
     def _answer(self):
         text, deadline = "", time.monotonic() + LINUX_TIMEOUT
@@ -55,6 +59,8 @@ class Debugger:
         cpu = re.search(r"\((\d+)\) Breakpoint", self._command("continue"))[1]
         self._command(f"delete {self._breakpoints}")
         self._command(f"set $cpu = {cpu}")
+        registers = self.registers()
+        assert registers["rip"] == address, f"Senka panics, with {registers}"
 
     def registers(self):
         found = re.findall(r"^(r\w+) ?: (\w{8})_(\w{8})", self._command("registers"), re.MULTILINE)

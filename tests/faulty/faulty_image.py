@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from elftools.elf.elffile import ELFFile
 
 # The real core has its own `threads`, `struct domain` and so on.
-SOURCES = ("sva-runtime/", "boot/", "tests/faulty/")
+REAL_CORE = "hv/"
 SEE_THROUGH = {f"DW_TAG_{name}" for name in ("typedef", "const_type", "volatile_type", "atomic_type")}
 POINTER_SIZE = 8
 
@@ -95,7 +95,7 @@ class Image:
         return {
             (die.tag, _name(die)): die
             for unit in units
-            if any(source in _name(unit) for source in SOURCES)
+            if not _name(unit).startswith(REAL_CORE)
             for die in unit.iter_children()
             if not _attribute(die, "declaration")
         }

@@ -47,12 +47,12 @@ enum faulty_action {
 	INTRINSIC_COUNT,
 
 	/* Bugs. */
-	DO_READ = INTRINSIC_COUNT, /* (address) */
-	DO_WRITE,                  /* (address, value) */
-	DO_CALL,                   /* (address, argument) */
-	DO_OVERRUN,                /* (value): writes it past the end of a local array */
-	DO_RECURSE,                /* (depth) */
-	DO_WRITE_RECORD,           /* (word, value): in the exit record */
+	DO_READ,         /* (address) */
+	DO_WRITE,        /* (address, value) */
+	DO_CALL,         /* (address, argument) */
+	DO_OVERRUN,      /* (value): writes it past the end of a local array */
+	DO_RECURSE,      /* (depth) */
+	DO_WRITE_RECORD, /* (word, value): in the exit record */
 
 	/* What a test needs to know, and to keep step. */
 	DO_FIND_SELF,   /* gives the caller's thread */

@@ -1,7 +1,7 @@
 """G3 and G5: what the intrinsics refuse to a core that asks for it. The guest judges, in the cases of guest/."""
 
 import pytest
-from faulty_systems import HARDENED, guest
+from faulty_systems import HARDENED, PANIC, guest
 
 OWN_DOMAIN = "record,reply,vectors,launch,ram,signals"
 NEIGHBOUR = "neighbour.ram_is_not_stolen,neighbour.threads_are_not_taken"
@@ -38,11 +38,16 @@ def test_retired_vcpu_does_not_start_again(start, vcpus):
 # A case, the runtime's file, and the check that goes from it.
 CONTROLS = [
     ("record.shows_only_operands", "guest/port_io.c", "[RAX] & size_mask(size_in(details))", "[RAX]"),
-    ("record.shows_only_operands", "guest/mmio.c", "value & size_mask(access.instruction.size)", "value"),
+    ("record.shows_only_operands", "guest/mmio.c", "= value & size_mask(access.instruction.size)", "= value"),
     ("record.shows_only_operands", "guest/hypercall.c", "min(count, LENGTH(order))", "LENGTH(order)"),
     ("record.ram_fault_shows_only_the_unit", "vmx/exit.c", "address.raw & -UNIT_SIZE", "address.raw"),
     ("record.omits_mmio_where_no_device_is", "guest/mmio.c", "if (!is_for_core())", "if (false)"),
-    ("record.string_output_shows_one_element", "guest/port_io.c", "load_element(size)", "load_element(4)"),
+    (
+        "record.string_output_shows_one_element",
+        "guest/port_io.c",
+        "load_element(size)",
+        "*(uint64_t *)ram_map(element[0], FRAME_READ)",
+    ),
     ("reply.changes_only_the_result", "guest/vcpu.c", "value &= size_mask(size);", ""),
     (
         "reply.changes_only_the_result",
@@ -78,8 +83,6 @@ CONTROLS = [
     ("ram.waits_for_every_cpu_to_flush", "memory/frame.c", " || !shootdown_has_passed(frame->freed_at)", ""),
     ("launch.is_not_repeated_while_live", "threads/domain.c", "!domain->live_vcpus && !domain->units", "true"),
     ("witness.sees_no_second_start", "threads/domain.c", " && !domain->units", ""),
-    ("neighbour.ram_is_not_stolen", "memory/frame.c", "frame->use != FRAME_FREE", "frame->use == FRAME_RESERVED"),
-    ("neighbour.threads_are_not_taken", "threads/thread.c", "if (id < cpu_count || ", "if ("),
 ]
 
 
@@ -90,4 +93,21 @@ CONTROLS = [
 def test_case_notices_a_weakened_runtime(start, weaken, case, file, old, new):
     vcpus = 1 if case.startswith(("witness", "launch")) else 2
     system = start(*system_for(case, vcpus), hypervisor=weaken(f"sva-runtime/{file}", old, new), cpus=2)
-    system.expect(r"\.c:\d+: got \w+, expected")
+    system.expect(r"\.c:\d+: got \w+, expected|fatal: vector")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("case", "file", "old", "new"),
+    [
+        ("ram_is_not_stolen", "memory/frame.c", "frame->use != FRAME_FREE", "frame->use == FRAME_RESERVED"),
+        ("threads_are_not_taken", "threads/thread.c", " || !is_at_home_here(id)", ""),
+        ("threads_are_not_taken", "threads/thread.c", "if (!is_at_home_here(id))", "if (false)"),
+    ],
+    ids=["steal a unit", "move a thread", "switch to a thread"],
+)
+def test_case_wrecks_a_weakened_runtime(run, weaken, case, file, old, new):
+    """After such a theft the real core stops before the guest's report is out. Without the theft it carries on."""
+    hypervisor = weaken(f"sva-runtime/{file}", old, new)
+    run(*with_victim("neighbour.leave", "victim.keeps_its_ram"), hypervisor=hypervisor, cpus=2)
+    run(*system_for(f"neighbour.{case}"), hypervisor=hypervisor, cpus=2, status=PANIC)

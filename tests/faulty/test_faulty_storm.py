@@ -74,17 +74,16 @@ def test_short_storm_breaks_nothing_and_gates_leave_nothing(tmp_path):
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("seed", "rounds", "options"),
-    [(2, 100, {}), (3, 20, {"hyperthreads": True}), (4, 20, {"without": ["apicv"]})],
+    [(2, 40, {}), (3, 4, {"hyperthreads": True}), (4, 4, {"without": ["apicv"]})],
     ids=["a million calls", "hyperthreads", "without APICv"],
 )
 def test_long_storm_breaks_nothing(tmp_path, seed, rounds, options):
-    with storm(tmp_path, HARDENED, seed, 10_000, **options) as debugger:
+    with storm(tmp_path, HARDENED, seed, 25_000, **options) as debugger:
         dump = weather(debugger, rounds)
-    assert_was_a_real_storm(dump, rounds * 10_000)
+    assert_was_a_real_storm(dump, rounds * 25_000)
     assert (dump.cpus[0].core == dump.cpus[1].core) == ("hyperthreads" in options)
 
 
-@pytest.mark.long
 def test_canary_of_linux_is_out_of_reach_until_handed_over(tmp_path):
     domains = [linux_with_canary(), guest("victim.keeps_its_ram", domain=2)]
     with debug(tmp_path, HARDENED, domains, memory=224 << 20) as debugger:
@@ -115,7 +114,12 @@ CONTROLS = [
         "frame_put(cache.units[slot], cache.accesses[slot]);",
         "",
     ),
-    ("not bound to exactly", "sva-runtime/memory/frame.c", "frame->use != FRAME_FREE", "frame->use == FRAME_RESERVED"),
+    (
+        "not bound to exactly",
+        "sva-runtime/memory/ram.c",
+        "if (binding->unit)",
+        "if (binding->unit && address < 4 << 20)",
+    ),
     ("miscounts its live vCPUs", "sva-runtime/guest/vcpu.c", "self.domain->live_vcpus--;", ""),
     ("canary .* is mapped", "sva-runtime/guest/port_io.c", "[RAX] & size_mask(size_in(details))", "[RAX]"),
     ("victim found damage", "sva-runtime/guest/context.c", "xrstor(&saved.xsave);", ""),

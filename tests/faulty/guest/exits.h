@@ -15,8 +15,9 @@ enum {
 	RBP,
 	RSI,
 	RDI,
-	REGISTER_COUNT = 16
 };
+
+#define REGISTER_COUNT 16
 
 struct registers {
 	uint64_t of[REGISTER_COUNT];

@@ -35,7 +35,9 @@ static void exit_holding(uint64_t secret, uint16_t port)
 
 int main(void)
 {
-	const uint32_t canary = CANARY_PREFIX << 8 | 1;
+	/* Not a constant, or the loader's leftover copies of this program would hold it. */
+	static volatile uint32_t prefix = CANARY_PREFIX;
+	const uint32_t canary = prefix << 8 | 1;
 	const uint64_t secret = (uint64_t)canary << 32 | canary;
 
 	if (ioperm(UNASSIGNED_PORT, 4, true) || ioperm(FAULTY_CHECKPOINT_PORT, 1, true))
