@@ -33,6 +33,17 @@ HOTPLUG = (
     "cd /sys/devices/system/cpu; for state in 0 1; do for cpu in cpu[1-9]; do echo $state > $cpu/online; done;"
     "echo online=$(cat online); done"
 )
+# One at a time and bounded by work: beside another stressor, a short one can end without having done any.
+STRESSORS = {
+    "cpu": "--cpu-ops 16 --cpu-method crc16",
+    "vm": "--vm-ops 256 --vm-bytes 4M --vm-method rand-set",
+    "fork": "--fork-ops 100",
+    "futex": "--futex-ops 100",
+    "timer": "--timer-ops 1000",
+}
+STRESS = "cd /tmp; " + "; ".join(
+    f"stress-ng --verify --metrics-brief --{name} 4 {options}; echo stress=$?" for name, options in STRESSORS.items()
+)
 
 
 def facts(system, name, prefix=""):
@@ -136,19 +147,17 @@ def test_four_vcpus_survive_hotplug_sleep_and_stress(run, cpus):
         "for cpu in 0 1 2 3; do taskset -c $cpu sh -c 'read a r < /proc/uptime; sleep 10; read b r < /proc/uptime;"
         "echo slept=$a $b' & done; wait"
     )
-    stress = (
-        "cd /tmp; stress-ng --verify --cpu 2 --cpu-ops 8 --cpu-method crc16 --vm 2 --vm-bytes 4M --vm-ops 64 "
-        "--fork 2 --fork-ops 100 --futex 2 --futex-ops 1000 --timer 2 --timer-ops 2000; echo stress=$?"
-    )
     files = {"kernel": LINUX / "vmlinux", "initrd": LINUX / "initrd-stress.img"}
-    domain = linux(f"{HOTPLUG}; {sleep}; {stress}; {REPORT_HEALTH}", vcpus=4, memory="384M", **files)
+    domain = linux(f"{HOTPLUG}; {sleep}; {STRESS}; {REPORT_HEALTH}", vcpus=4, memory="384M", **files)
 
     system = run(domain, cpus=cpus, timeout=2 * LINUX_TIMEOUT)
 
     assert facts(system, "online") == ["0", "0-3"]
     spans = [float(after) - float(before) for before, after in map(str.split, facts(system, "slept"))]
     assert spans == pytest.approx([10.05] * 4, abs=0.06)
-    assert facts(system, "stress") == ["0"], system
+    assert facts(system, "stress") == ["0"] * len(STRESSORS), system
+    worked = re.findall(r"metrc: \[\d+\] (\w+) +[1-9]", system.output)
+    assert worked == list(STRESSORS), system
     assert_healthy(system)
 
 

@@ -71,5 +71,5 @@ def test_a_300_mb_module_lies_below_the_mmio_hole(run, tmp_path):
 def test_memtest_reaches_test_5_without_errors(start):
     domain = {"name": "memtest", "kernel": GUESTS / "memtest.bin", "memory": "32M"}
     system = start(domain | {"cmdline": "console=ttyS0,115200 nosmp nobench nosm nopause"}, timeout=4 * LINUX_TIMEOUT)
-    system.expect(r"#5 ")
+    system.expect(r"#([5-9]|10) ")  # the screen is redrawn too seldom to show every test
     assert system.expect(r"Errors: *(\d+)")[1] == b"0"
