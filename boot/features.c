@@ -33,7 +33,8 @@ static const struct {
 	{ENTRY, ENTRY_LOAD_DEBUG_CONTROLS | ENTRY_LOAD_PAT | ENTRY_LOAD_EFER, "PAT and EFER switching on entry"},
 };
 
-static bool lacks_something;
+static bool lacks_something, has_tsc_adjust;
+static uint64_t first_tsc_adjust;
 
 void features_cpuid(uint32_t leaf, uint32_t subleaf, uint32_t out[4])
 {
@@ -146,9 +147,10 @@ static bool firmware_allows_vmx(void)
 
 void features_probe(uint32_t without)
 {
-	uint32_t leaf_1[4], xsave_leaf[4], widths[4];
+	uint32_t leaf_1[4], leaf_7[4], xsave_leaf[4], widths[4];
 
 	features_cpuid(1, 0, leaf_1);
+	features_cpuid(7, 0, leaf_7);
 	features_cpuid(0xd, 0, xsave_leaf);
 	features_cpuid(0x80000008, 0, widths);
 	if (require(leaf_1[ECX] & CPUID_1_ECX_VMX, "Intel VT-x")) {
@@ -166,11 +168,24 @@ void features_probe(uint32_t without)
 	}
 	host.xcr0 = xsave_leaf[EAX] & (XCR0_X87 | XCR0_SSE | XCR0_AVX | XCR0_AVX512 | XCR0_PKRU);
 	host.beyond_physical_width = -BIT(widths[EAX] & 63);
+	has_tsc_adjust = leaf_7[EBX] & CPUID_7_EBX_TSC_ADJUST;
+	first_tsc_adjust = has_tsc_adjust ? rdmsr(IA32_TSC_ADJUST) : 0;
 	probe_flaws();
 }
 
 void features_enable(void *vmxon_page)
 {
+	enum {
+		HAS_TSX_CTRL = 1 << 7,
+		TSX_OFF_AND_HIDDEN = 3
+	};
+
+	/* Firmware may leave the CPUs' TSCs apart, and a vCPU that moved would see time go back. */
+	if (has_tsc_adjust && rdmsr(IA32_TSC_ADJUST) != first_tsc_adjust)
+		wrmsr(IA32_TSC_ADJUST, first_tsc_adjust);
+	/* Guests are not offered TSX, so they do not defend against it. */
+	if (host.arch_capabilities & HAS_TSX_CTRL)
+		wrmsr(IA32_TSX_CTRL, TSX_OFF_AND_HIDDEN);
 	if (!(rdmsr(IA32_FEATURE_CONTROL) & FEATURE_CONTROL_LOCKED))
 		wrmsr(IA32_FEATURE_CONTROL, FEATURE_CONTROL_LOCKED | FEATURE_CONTROL_VMX);
 	wrmsr(IA32_PAT, PAT_RESET);

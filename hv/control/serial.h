@@ -21,7 +21,7 @@ void serial_begin(void);
 bool serial_receive(struct serial_byte *byte);
 bool serial_wants_more(void);
 void serial_send(uint8_t channel, uint8_t value);
-[[gnu::format(printf, 2, 3)]] void serial_print(uint8_t channel, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void serial_print(uint8_t channel, const char *format, ...);
 /* Feeds the transmitter. True if it is busy; it then interrupts when it is not. */
 bool serial_end(void);
 

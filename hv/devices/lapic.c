@@ -291,16 +291,10 @@ uint32_t lapic_xapic_read(uint32_t number)
 	uint32_t value = 0;
 
 	switch (number) {
-	case LAPIC_ID:
-		return this_vcpu << 24;
 	case LAPIC_LDR:
 		return lapic.ldr;
 	case LAPIC_DFR:
 		return lapic.dfr;
-	case LAPIC_ICR:
-		return (uint32_t)lapic.icr;
-	case LAPIC_ICR_HIGH:
-		return (uint32_t)(lapic.icr >> 32);
 	case LAPIC_APR:
 	case LAPIC_RRD:
 		return 0;
@@ -347,10 +341,6 @@ uint64_t lapic_x2apic_read(uint32_t number)
 {
 	uint32_t value = 0;
 
-	if (number == LAPIC_ID)
-		return this_vcpu;
-	if (number == LAPIC_LDR)
-		return this_vcpu / 16 << 16 | BIT(this_vcpu % 16);
 	if (number == LAPIC_ICR)
 		return lapic.icr;
 	if (!read_common(number, &value))

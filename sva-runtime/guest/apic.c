@@ -113,11 +113,19 @@ bool apic_set_base(uint64_t value)
 	return true;
 }
 
+/* Linux picks a starting CPU's stack by its id, and an ICR that is read may be written back as a command. */
 bool apic_read(uint32_t index, uint64_t *value)
 {
-	if (index == APIC_PPR)
+	uint32_t id = (uint32_t)self.thread->vcpu;
+	bool is_xapic_command = !apic_is_x2apic() && (index == APIC_ICR || index == APIC_ICR_HIGH);
+
+	if (index == APIC_ID)
+		*value = apic_is_x2apic() ? id : id << 24;
+	else if (index == APIC_LDR && apic_is_x2apic())
+		*value = id / 16 << 16 | BIT(id % 16);
+	else if (index == APIC_PPR)
 		*value = processor_priority(highest().in_service);
-	else if (index == APIC_TPR || (index >= APIC_ISR && index < APIC_ESR))
+	else if (index == APIC_TPR || (index >= APIC_ISR && index < APIC_ESR) || is_xapic_command)
 		*value = virtual_apic[index].value;
 	else
 		return false;

@@ -4,6 +4,10 @@
 #include "host/host.h"
 #include "vmx/vmcs.h"
 
+enum {
+	MXCSR_RESET = 0x1f80
+};
+
 /* The standard format; the components that the host enables end at byte 2696. */
 struct xsave_area {
 	alignas(64) uint32_t x87_status[6];
@@ -79,11 +83,15 @@ void context_load(void)
 	vcpu.settled = false;
 }
 
+void context_clear(void)
+{
+	static const struct xsave_area initial = {.mxcsr = MXCSR_RESET};
+
+	xrstor(&initial);
+}
+
 void context_reset(void)
 {
-	enum {
-		MXCSR_RESET = 0x1f80
-	};
 
 	zero_words(&saved, sizeof(saved) / 8);
 	saved.xsave.mxcsr = MXCSR_RESET;

@@ -7,6 +7,7 @@
 #include "guest/ipi.h"
 #include "threads/domain.h"
 #include "threads/thread.h"
+#include "vmx/vmcs.h"
 
 static THREAD_PRIVATE struct {
 	struct instruction instruction;
@@ -43,8 +44,8 @@ static enum sva_exit_reason write_xapic(uint32_t offset, uint32_t value)
 		apic_set_task_priority((uint8_t)value);
 		return RESUME_GUEST;
 	}
-	if (index == APIC_ICR_HIGH)
-		virtual_apic[APIC_ICR_HIGH].value = value;
+	if (index == APIC_ICR || index == APIC_ICR_HIGH)
+		virtual_apic[index].value = value & (index == APIC_ICR ? ICR_WRITABLE : 0xff000000);
 	ipi_note_write(index == APIC_ICR, (uint64_t)(virtual_apic[APIC_ICR_HIGH].value >> 24) << 32 | value);
 	sva_exit.address = index;
 	sva_exit.value = value;
@@ -136,8 +137,10 @@ OUT_OF_LINE enum sva_exit_reason mmio_exit(gpa_t address)
 	enum fetch_outcome outcome = fetch_instruction(&access.instruction);
 
 	access.address = address;
-	if (outcome == FETCH_UNMAPPED)
-		return RESUME_GUEST; /* the CPU will find the same, and raise the fault */
+	if (outcome == FETCH_UNMAPPED) {
+		vmcs_flush_guest_translations(); /* so that the CPU finds the same, and raises the fault */
+		return RESUME_GUEST;
+	}
 	if (outcome == FETCH_UNSUPPORTED || crosses_a_page())
 		return instruction_fault(EXCEPTION_UD);
 

@@ -47,6 +47,8 @@ enum sva_status thread_switch(uint32_t id)
 	/* First, since a sibling may enter another domain as soon as this CPU has given up its claim. */
 	if (vcpu.started)
 		context_save();
+	if (self.domain && next->domain != self.thread->domain)
+		context_clear();
 	/* A suspended thread could not answer a shootdown, so it keeps no frame mapped. */
 	ephemeral_drop_all();
 

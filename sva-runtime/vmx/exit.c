@@ -21,6 +21,15 @@ static enum sva_exit_reason show_event(enum sva_event event)
 	return SVA_EXIT_HOST_EVENT;
 }
 
+/*
+ * For a guest that resumes with no instruction retired. The CPU may not look for interrupts before its next exit, in
+ * the shadow of a MOV SS or in the delivery of an exception, and so never.
+ */
+static enum sva_exit_reason retry_after_poll(void)
+{
+	return show_event(event_poll());
+}
+
 static OUT_OF_LINE enum sva_exit_reason host_interrupt(void)
 {
 	return show_event(event_take(vmread(EXIT_INTERRUPTION_INFO) & INTERRUPTION_VECTOR));
@@ -49,8 +58,7 @@ static OUT_OF_LINE enum sva_exit_reason exception_or_nmi(void)
 	/* Both are benign, so one that arose in another event's delivery takes its place. */
 	delivery_redo_interrupted(info);
 	delivery_inject(info, 0);
-	/* The guest may raise the next before it has run an instruction, and so before the CPU looks for interrupts. */
-	return show_event(event_poll());
+	return retry_after_poll();
 }
 
 static OUT_OF_LINE enum sva_exit_reason ept_violation(void)
@@ -61,14 +69,18 @@ static OUT_OF_LINE enum sva_exit_reason ept_violation(void)
 
 	if (domain_has_ram_at(self.domain, address)) {
 		if (ram_make_present(address, details & VIOLATION_FETCH))
-			return RESUME_GUEST;
+			return retry_after_poll();
 		sva_exit.address = address.raw & -UNIT_SIZE;
 		return SVA_EXIT_RAM_FAULT;
 	}
 	if (in_delivery || (details & VIOLATION_OF_FINAL_ADDRESS) != VIOLATION_OF_FINAL_ADDRESS)
 		return vcpu_crash(SVA_CRASH_OUTSIDE_RAM);
-	/* All ones are no instruction. */
-	return details & VIOLATION_FETCH ? instruction_fault(EXCEPTION_UD) : mmio_exit(address);
+	if (details & VIOLATION_FETCH)
+		return instruction_fault(EXCEPTION_UD); /* all ones are no instruction */
+
+	enum sva_exit_reason reason = mmio_exit(address);
+
+	return reason == RESUME_GUEST ? retry_after_poll() : reason;
 }
 
 static OUT_OF_LINE enum sva_exit_reason halt(void)

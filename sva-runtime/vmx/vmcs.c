@@ -20,7 +20,7 @@ static uint16_t vpid(void)
 	return (uint16_t)self.thread->id; /* never 0, which is an idle thread */
 }
 
-static void flush_guest_translations(void)
+void vmcs_flush_guest_translations(void)
 {
 	if (host.vpid)
 		invvpid_single_context(vpid());
@@ -37,7 +37,22 @@ void vmcs_load(void)
 	vmwrite(HOST_TR_SELECTOR, cpu_task_selector(self.cpu));
 	vmwrite(HOST_TR_BASE, (uintptr_t)&self.cpu->task_state);
 	/* The guest's own flushes reached only the CPU that it was on. */
-	flush_guest_translations();
+	vmcs_flush_guest_translations();
+}
+
+/* A field is undefined until it is written, whatever its region held. */
+static void write_zeros(void)
+{
+	static const uint16_t fields[] = {
+		PAGE_FAULT_MASK,      PAGE_FAULT_MATCH,   CR3_TARGET_COUNT, EXIT_MSR_STORE_COUNT, EXIT_MSR_LOAD_COUNT,
+		ENTRY_MSR_LOAD_COUNT, TPR_THRESHOLD,      CR0_READ_SHADOW,  GUEST_ACTIVITY_STATE, GUEST_SYSENTER_CS,
+		GUEST_SYSENTER_ESP,   GUEST_SYSENTER_EIP, HOST_ES_SELECTOR, HOST_SS_SELECTOR,     HOST_DS_SELECTOR,
+		HOST_FS_SELECTOR,     HOST_GS_SELECTOR,   HOST_FS_BASE,     HOST_GS_BASE,         HOST_SYSENTER_CS,
+		HOST_SYSENTER_ESP,    HOST_SYSENTER_EIP,
+	};
+
+	for (uint32_t i = 0; i < LENGTH(fields); i++)
+		vmwrite(fields[i], 0);
 }
 
 static void write_controls(void)
@@ -93,7 +108,6 @@ void vmcs_reset(void)
 	if (!vmclear(self.thread->vmcs.raw))
 		panic("VMCLEAR failed");
 
-	/* As KVM and Xen do, this takes a zeroed region to give zero fields. */
 	uint32_t *region = ephemeral_open_page(self.thread->vmcs, FRAME_WRITE);
 
 	zero_words(region, PAGE_SIZE / 8);
@@ -104,6 +118,7 @@ void vmcs_reset(void)
 
 	described_cpu = NULL;
 	vmcs_load();
+	write_zeros();
 	write_controls();
 	write_host_state();
 	vmwrite(GUEST_PAT, PAT_RESET);
@@ -113,7 +128,7 @@ void vmcs_reset(void)
 void vmcs_leave_long_mode(void)
 {
 	vmwrite(ENTRY_CONTROLS, host.controls[ENTRY]);
-	flush_guest_translations();
+	vmcs_flush_guest_translations();
 }
 
 enum sva_status vmcs_watch_spinning(uint32_t on)

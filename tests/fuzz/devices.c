@@ -229,7 +229,6 @@ static void use_apic(struct input *input)
 		lapic_xapic_write(number, (uint32_t)value);
 	machine.in_icr_write = false;
 	assert(!machine.faulted || (base & BASE_X2APIC && read_apic(number) == before));
-	assert(read_apic(LAPIC_ID) == (base & BASE_X2APIC ? this_vcpu : this_vcpu << 24));
 	assert(read_apic(LAPIC_CURRENT_COUNT) <= read_apic(LAPIC_INITIAL_COUNT));
 	for (uint32_t lvt = LAPIC_LVT_TIMER; lvt <= LAPIC_LVT_ERROR && !(read_apic(LAPIC_SVR) & BIT(8)); lvt++)
 		assert(read_apic(lvt) & APIC_MASKED);

@@ -52,7 +52,6 @@ static void address_x2apics(uint32_t vcpu)
 	const uint64_t all = BIT(VCPUS - 1) - 1;
 
 	guest_start_apic();
-	CHECK_EQUAL(guest_read_apic(LAPIC_LDR), vcpu < 16 ? BIT(vcpu) : 0x10000 | BIT(vcpu - 16));
 	if (vcpu == VCPUS - 1)
 		guest_write_apic(LAPIC_SVR, 0xff);
 	if (vcpu)
@@ -91,7 +90,6 @@ static void address_xapics(uint32_t vcpu)
 	write_xapic(LAPIC_SVR, 0x1ff);
 	write_xapic(LAPIC_DFR, clustered ? 0 : UINT32_MAX);
 	write_xapic(LAPIC_LDR, (clustered ? vcpu / 4 << 4 | BIT(vcpu % 4) : BIT(vcpu)) << 24);
-	CHECK_EQUAL(read_xapic(LAPIC_ID), vcpu << 24);
 	if (vcpu)
 		note_interrupts(vcpu);
 	collect();

@@ -199,7 +199,8 @@ enum sva_status sva_vcpu_retire(void);
 /*
  * Completes the last exit with `reply`, and runs the guest until it needs the core. The runtime has already moved
  * RIP. It serves by itself CPUID, control registers, the MSRs that hold guest state, and the APIC's TPR, PPR, EOI,
- * ISR, TMR and IRR. IA32_TSC_DEADLINE is an MSR like any other.
+ * ISR, TMR and IRR, with reads of its id, the x2APIC's LDR and the xAPIC's ICR. IA32_TSC_DEADLINE is an MSR like any
+ * other.
  */
 __attribute__((preserve_none)) enum sva_exit_reason sva_vcpu_run(uint64_t reply);
 /* Makes the MSR access being handled raise #GP. */
