@@ -18,7 +18,7 @@ COMMON_FLAGS = [
 
 # All that is changed in the sources. proof.h maps C23's keywords to C11's.
 REWRITES = [
-    (r"\[\[(noreturn|nodiscard|fallthrough|maybe_unused)\]\]", ""),
+    (r"\[\[(gnu::format\([^)]*\)|noreturn|nodiscard|fallthrough|maybe_unused)\]\]", ""),
     (r'__attribute__\(\((section\("[\w.]*"\)|preserve_none)\)\)', ""),
     (r"\bPLACE_AT\(&", "("),
     (r"\bPLACE_AT\(", "*("),

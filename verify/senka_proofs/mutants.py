@@ -33,13 +33,17 @@ def find_mutants(suite: Suite) -> list[Mutant]:
 
 
 def detection(lab: Lab, suite: Suite, mutant: Mutant, proof: Proof) -> str | None:
-    """A property that the mutant breaks, of a proof that holds without it."""
-    if cbmc.failure(lab, proof):
-        raise ProofError(f"{proof.name} fails without the mutant")
+    """A property that the mutant breaks, of a proof that holds on the same copy without it."""
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
+
+        def failure() -> str | None:
+            (copy,) = (found for found in harness.load(lab, suite, proof.harness, root) if found.name == proof.name)
+            return cbmc.failure(lab, copy)
+
         for part in [*suite.sources, *suite.headers, str(PROOFS)]:
             shutil.copytree(part, root / part, dirs_exist_ok=True)
+        if failure():
+            raise ProofError(f"{proof.name} fails without the mutant")
         (root / mutant.file).write_text(mutant.mutated_text())
-        (mutated,) = (found for found in harness.load(lab, suite, proof.harness, root) if found.name == proof.name)
-    return cbmc.failure(lab, mutated)
+        return failure()
