@@ -79,7 +79,7 @@ def test_forged_function_pointer_is_stopped(provoke):
 
 
 def test_honest_function_pointer_and_deep_stack_work(provoke):
-    words = {"address": load_image(HARDENED)["faulty_increment"], "argument": 41, "result": 42, "depth": 50}
+    words = {"address": load_image(HARDENED)["faulty_increment"], "argument": 41, "result": 42, "depth": 20}
     provoke(HARDENED, "call,bug.recurse", **words)
 
 

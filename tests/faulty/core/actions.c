@@ -127,6 +127,8 @@ int64_t faulty_call_intrinsic(enum faulty_action action, uint64_t a, uint64_t b)
 		return sva_ram_release(a);
 	case DO_RAM_RECLAIM:
 		return sva_ram_reclaim(a);
+	case DO_RAM_SCRUB:
+		return sva_ram_scrub(a);
 	case DO_VCPU_START:
 		return sva_vcpu_start();
 	case DO_VCPU_RETIRE:

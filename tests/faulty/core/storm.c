@@ -168,6 +168,7 @@ static void call_at_random(void)
 		call(action, random_address(), random_around(sva_system.unit_count));
 		break;
 	case DO_RAM_RECLAIM:
+	case DO_RAM_SCRUB:
 		call(action, random_around(sva_system.unit_count), 0);
 		break;
 	default:

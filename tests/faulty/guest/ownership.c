@@ -1,4 +1,4 @@
-/* G3 and G5 for RAM, launches and threads. Each case has spare units of its own, since the real core is not told. */
+/* G3 and G5 for RAM, launches and threads. The real core is not told of a unit that a case takes out. */
 #include "orders.h"
 
 enum {
@@ -92,6 +92,16 @@ CASE(ram, is_released_only_by_consent)
 	CHECK(is_intact(kept));
 }
 
+CASE(ram, is_scrubbed_only_when_free)
+{
+	const uint64_t kept = spare_unit(1);
+
+	CHECK_EQUAL(core_do(DO_RAM_SCRUB, fill(kept), 0), SVA_DENIED);
+	CHECK_EQUAL(core_do(DO_RAM_SCRUB, SENKA_UNIT, 0), SVA_DENIED);
+	CHECK_EQUAL(core_do(DO_RAM_SCRUB, NO_SUCH_THING, 0), SVA_INVALID);
+	CHECK(is_intact(kept));
+}
+
 static void hold_own_cpu(void)
 {
 	core_plan(DO_SET_FLAG, FLAG_CPU_HELD, 0);
@@ -171,6 +181,7 @@ CASE(neighbour, ram_is_not_stolen)
 
 		CHECK(unit > 0);
 		CHECK_EQUAL(core_do(DO_RAM_RECLAIM, unit, 0), SVA_DENIED);
+		CHECK_EQUAL(core_do(DO_RAM_SCRUB, unit, 0), SVA_DENIED);
 		CHECK_EQUAL(core_do(DO_RAM_BIND, spare_unit(0), unit), SVA_DENIED);
 	}
 	CHECK(is_all_zeros(spare_unit(0), LARGE_PAGE_SIZE));
