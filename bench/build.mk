@@ -1,7 +1,7 @@
 # The benchmarks and the profiler (docs/performance.md).
 
 BENCH := JOBS=$(JOBS) SENKA_BUILD='$(abspath $(B))' $(PYTHON) -m bench
-BENCH_BASICS := $(B)/bin/senka $(BENCH_GUEST)
+BENCH_BASICS := $(B)/bin/senka $(B)/bench/guest.elf
 BENCH_BUILDS := $(B)/senka.elf $(B)/senka-plain.elf
 BENCH_IMAGES := $(B)/bench/bare-metal.iso $(B)/bench/on-senka.iso
 BENCH_LINUX := $(B)/bench/initrd.img $(LINUX_OUT)/vmlinuz
@@ -29,12 +29,15 @@ profile: $(BENCH_BASICS) $(HYPERVISOR) ## Trace one operation [ROW=hypercall] [H
 
 bench-images: $(BENCH_IMAGES) ## Write bootable images of the microbenchmarks, for a real machine
 
-$(B)/bench/bare-metal.iso: $(BENCH_BASICS)
+# Debug information changes with any edit of a header, and would make the peers run again.
+$(B)/bench/guest.elf: $(BENCH_GUEST)
 	@mkdir -p $(@D)
+	@$(LAB) llvm-objcopy --strip-debug $< $@
+
+$(B)/bench/bare-metal.iso: $(BENCH_BASICS)
 	@$(BENCH) image $@
 
 $(B)/bench/on-senka.iso: $(BENCH_BASICS) $(B)/senka.elf
-	@mkdir -p $(@D)
 	@$(BENCH) image --on-senka $@
 
 $(B)/bench/workloads: bench/linux/workloads.c | $(SETUP)

@@ -10,7 +10,7 @@ from typing import Protocol
 from senka.errors import SenkaError
 
 BUILD = Path(os.environ.get("SENKA_BUILD") or Path(__file__).resolve().parents[1] / "build")
-BENCH_GUEST = BUILD / "guests/bench.elf"
+BENCH_GUEST = BUILD / "bench/guest.elf"
 LINUX_KERNEL = BUILD / "guests/linux/vmlinuz"
 # What the two guests print when they have run to their ends.
 FINISHED = re.compile("bench-machine |workload-clock ")

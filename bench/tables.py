@@ -33,6 +33,10 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[object]], *, numbers
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
+def _ratio(value: float) -> str:
+    return f"{value:.1f}" if value >= 1 else f"{value:.2f}"
+
+
 def operations(platforms: dict[str, Figures], *, targets: bool = False) -> str:
     names = list(filter(platforms[SENKA].__contains__, ROWS))
     columns: dict[str, list[object]] = {"operation": [ROWS[name].title for name in names]}
@@ -41,7 +45,7 @@ def operations(platforms: dict[str, Figures], *, targets: bool = False) -> str:
     columns |= {platform: list(map(figures.get, names)) for platform, figures in platforms.items()}
     if any(peers := [goals.better_peer(platforms, name) for name in names]):
         columns["better peer ÷ Senka"] = [
-            peer and f"{peer / platforms[SENKA][name]:.1f}" for name, peer in zip(names, peers, strict=True)
+            peer and _ratio(peer / platforms[SENKA][name]) for name, peer in zip(names, peers, strict=True)
         ]
     return markdown(list(columns), zip(*columns.values(), strict=True))
 
