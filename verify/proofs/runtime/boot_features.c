@@ -35,6 +35,10 @@ uint64_t rdmsr(uint32_t msr)
 		check(leaves[7][EDX] & CPUID_7_EDX_ARCH_CAPABILITIES, "the CPU has IA32_ARCH_CAPABILITIES");
 		return any(uint64_t);
 	}
+	if (msr == IA32_TSC_ADJUST) {
+		check(leaves[7][EBX] & CPUID_7_EBX_TSC_ADJUST, "the CPU has IA32_TSC_ADJUST");
+		return any(uint64_t);
+	}
 	check(leaves[1][ECX] & CPUID_1_ECX_VMX, "the CPU has the MSRs of VMX");
 	check(implies(msr >= IA32_VMX_TRUE_PINBASED_CTLS, vmx_msrs[0] & BIT(55)) &&
 		      implies(msr == IA32_VMX_PROCBASED_CTLS2 || msr == IA32_VMX_EPT_VPID_CAP,
@@ -47,6 +51,7 @@ uint64_t rdmsr(uint32_t msr)
 
 void wrmsr(uint32_t msr, uint64_t value)
 {
+	check(implies(msr == IA32_TSX_CTRL, host.arch_capabilities & BIT(7)), "the CPU has IA32_TSX_CTRL");
 	if (msr != IA32_FEATURE_CONTROL)
 		return;
 	check(!(feature_control & 1), "a locked IA32_FEATURE_CONTROL is not written");

@@ -125,9 +125,9 @@ PROOF(exit_halt)
 
 static void check_host_event(enum sva_exit_reason shown)
 {
+	check(shown == RESUME_GUEST || shown == SVA_EXIT_HOST_EVENT, "the core sees no exit of the guest's");
 	if (shown != RESUME_GUEST)
-		check(shown == SVA_EXIT_HOST_EVENT && (core_scribbles || SHOWN(address) <= SVA_EVENT_SERIAL),
-		      "the core learns only of the host's event");
+		expect_host_event();
 	check_record();
 	check(registers_are_unchanged(), "the guest's registers stay");
 }

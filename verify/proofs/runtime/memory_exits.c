@@ -12,6 +12,8 @@ PROOF(exit_ept_violation)
 		expect_ram_fault();
 	} else if (shown == SVA_EXIT_CRASH) {
 		expect_crash();
+	} else if (shown == SVA_EXIT_HOST_EVENT) {
+		expect_host_event();
 	} else if (shown != RESUME_GUEST) {
 		check(access.address.raw == address.raw && !domain_has_ram_at(&my_domain, address),
 		      "RAM never becomes MMIO");

@@ -77,6 +77,8 @@ void space_switch(uint64_t root, struct thread *thread)
 	check_homes();
 	check(trace.admitted && cpus[HERE].thread == thread->id, "the CPU is admitted, and says what it runs");
 	check(root == (thread->root | CR3_KEEP_TLB), "it enters that thread's own address space");
+	check(!self.domain || thread->domain == my_domain.id || !machine.guest.extended,
+	      "no vector register of a domain's outlasts its turn");
 	havoc(machine.guest);
 	assume(cpu_can_hold(&machine.guest));
 	havoc(vmx.current);

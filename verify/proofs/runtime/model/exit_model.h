@@ -49,6 +49,11 @@ static void expect_ram_fault(void)
 	      "a RAM fault shows a unit, and no page or offset");
 }
 
+static void expect_host_event(void)
+{
+	check(core_scribbles || SHOWN(address) <= SVA_EVENT_SERIAL, "the core learns only of the host's event");
+}
+
 static void expect_crash(void)
 {
 	check(vcpu.activity == ACTIVITY_OFF, "a crashed vCPU stays off");

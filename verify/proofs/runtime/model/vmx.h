@@ -70,7 +70,7 @@ static bool may_write(uint64_t field);
 void vmwrite(uint64_t field, uint64_t value)
 {
 	check(vmx.current == self.thread->vmcs.raw && cpu_has_field(field), "VMWRITE writes this thread's own VMCS");
-	check(may_write(field), "only known fields are written");
+	check(may_write(field) || (!value && TYPE_OF(field) != EXIT_INFORMATION), "all other fields stay zero");
 	FIELD(field) = truncated(field, value);
 }
 
