@@ -1,0 +1,118 @@
+/* A domain's own thread, through a launch, a teardown and a second launch; and what other threads may ask of it. */
+#include "waking.h"
+
+OPTION("--unwind 4");
+UNWIND(thread_bit, 0, 9);
+
+#include "domain.c"
+
+enum {
+	ID = 1,
+	OWN_THREAD = 3,
+	MOST_VCPUS = 3,
+};
+
+struct thread threads[SVA_MAX_THREADS];
+struct thread *this_thread;
+
+static struct domain *const domain = &domains[ID];
+static uint32_t running_vcpus, launch_count;
+static bool holds_ram, reserved, devices_reset;
+
+static uint64_t vcpu_threads(void)
+{
+	return (BIT(sva_system.domains[ID].vcpus) - 1) << (OWN_THREAD + 1);
+}
+
+enum sva_status sva_domain_launch(void)
+{
+	check(reserved, "a domain runs only with its memory reserved");
+	if (running_vcpus || holds_ram)
+		return SVA_BUSY;
+	if (++launch_count > 1)
+		stop();
+	running_vcpus = sva_system.domains[ID].vcpus;
+	holds_ram = true;
+	return SVA_OK;
+}
+
+void chipset_reset(void)
+{
+	check(domain->phase == DOMAIN_STARTING, "the devices are reset before any vCPU runs");
+	devices_reset = true;
+}
+
+void memory_release_all(void)
+{
+	check(!running_vcpus, "RAM is taken back only after every vCPU has retired");
+	holds_ram = false;
+}
+
+void memory_unreserve(uint32_t id)
+{
+	check(id == ID && reserved && !holds_ram, "a reservation ends once, after its RAM is back");
+	reserved = false;
+}
+
+void control_attend_to(uint32_t id)
+{
+	check(id == ID && domain->phase == DOMAIN_DOWN && !reserved, "a domain that is reported down is so");
+}
+
+void control_wake(void)
+{
+}
+
+/* Meanwhile the control thread starts the domain, or it is ended and one vCPU retires. */
+bool sched_sleep(uint64_t)
+{
+	woken = 0;
+	if (domain->phase == DOMAIN_DOWN) {
+		reserved = true;
+		domain_start(ID);
+	} else {
+		check(devices_reset && alerted == vcpu_threads(), "every vCPU hears of the launch");
+		domain_end(ID, END_REBOOT + any_below(END_INVALID_STATE), any(uint8_t));
+		running_vcpus--;
+		domain_vcpu_retired();
+	}
+	check(running_vcpus || woken == BIT(OWN_THREAD), "the thread is woken when it has work");
+	return true;
+}
+
+static void any_domain(void)
+{
+	sva_system.domains[ID].thread = OWN_THREAD;
+	sva_system.domains[ID].vcpus = 1 + any_below(MOST_VCPUS);
+	this_thread = &threads[OWN_THREAD];
+	havoc(domains[ID]);
+}
+
+PROOF(domain_life)
+{
+	any_domain();
+	domain->phase = DOMAIN_DOWN;
+	run_until_stopped(domain_main(ID));
+}
+
+PROOF(domain_requests)
+{
+	enum end_reason reason = END_REBOOT + any_below(END_INVALID_STATE);
+	uint8_t status = any(uint8_t);
+	bool was_paused = either(), pause = either();
+
+	any_domain();
+
+	uint32_t ending = domain->ending;
+
+	domain_end(ID, reason, status);
+	if (ending)
+		check(domain->ending == ending, "the first cause stands");
+	else
+		check(domain_end_reason(ID) == reason && domain_status(ID) == status && alerted == vcpu_threads(),
+		      "all hear");
+	alerted = 0;
+	domain->paused = was_paused;
+	domain_set_paused(ID, pause);
+	check(alerted == (pause == was_paused ? 0 : vcpu_threads()), "every vCPU hears of a pause and of its end");
+}

@@ -1,0 +1,183 @@
+/*
+ * A vCPU's thread: it joins a launch, takes any exit with any operands, and retires or is back where it was. Others may
+ * pause or end the domain whenever they can run.
+ */
+#include "identity.h"
+#include "waking.h"
+
+OPTION("--unwind 3");
+UNWIND(thread_bit, 0, 9);
+
+#include "exit_handlers.h"
+
+#include "hypercall.c"
+#include "vcpu.c"
+
+struct domain domains[SVA_MAX_DOMAINS];
+struct thread *this_thread;
+
+static struct domain *const domain = &domains[OWN_DOMAIN];
+static enum {
+	NOT_STARTED,
+	RUNNING,
+	CRASHED,
+	RETIRED
+} stage;
+static bool must_attend, waited, has_exited, spins_watched;
+
+static uint64_t handler(void)
+{
+	check(stage == RUNNING, "only a running vCPU's devices are used");
+	return any(uint64_t);
+}
+
+enum sva_status sva_vcpu_start(void)
+{
+	if (stage != NOT_STARTED || !domain->launches)
+		return SVA_DENIED;
+	stage = RUNNING;
+	return SVA_OK;
+}
+
+enum sva_status sva_vcpu_retire(void)
+{
+	if (stage == RETIRED)
+		return SVA_DENIED;
+	stage = RETIRED;
+	return SVA_OK;
+}
+
+enum sva_status sva_vcpu_watch_spinning(bool on)
+{
+	spins_watched = on;
+	return SVA_OK;
+}
+
+static void others_act(void)
+{
+	domain->paused = either();
+	if (!domain->ending)
+		havoc(domain->ending);
+}
+
+static void others_run(void)
+{
+	others_act();
+	must_attend = true;
+}
+
+enum sva_exit_reason sva_vcpu_run(uint64_t)
+{
+	bool is_back = has_exited;
+
+	has_exited = true;
+	if (stage == RETIRED)
+		return SVA_EXIT_OFF;
+	check(stage == RUNNING && !retired, "only a vCPU that has started and not crashed is run");
+	check(!must_attend, "no event that another call took goes unseen");
+	check(!domain->parked && watching_spins == spins_watched, "its books are right");
+	if (is_back)
+		stop();
+
+	enum sva_exit_reason reason = SVA_EXIT_HYPERCALL + any_below(SVA_EXIT_OFF - SVA_EXIT_HYPERCALL);
+
+	spins_watched = watching_spins = either();
+	waited = false;
+	havoc(sva_exit);
+	others_act();
+	if (reason == SVA_EXIT_CRASH)
+		stage = CRASHED;
+	return reason;
+}
+
+/* The second wait in a row finds what it waits for. */
+bool sched_sleep(uint64_t)
+{
+	others_run();
+	domain->launches = waited || domain->launches || either();
+	domain->joined = any_below(MOST_VCPUS + 1);
+	assume(implies(waited, (!domain->paused || domain->ending) && domain->joined >= this_domain.vcpu_count));
+	waited = true;
+	return either();
+}
+
+enum doze sched_doze(void)
+{
+	enum doze doze = any_below(DOZE_TOOK_EVENT + 1);
+
+	if (doze == DOZE_TOOK_EVENT)
+		others_run();
+	return doze;
+}
+
+void sched_handle(enum sva_event)
+{
+	others_run();
+}
+
+void sched_poll(void)
+{
+	others_run();
+}
+
+void sched_yield_cpu(void)
+{
+	others_run();
+}
+
+void sched_yield_to_peer(void)
+{
+	others_run();
+}
+
+void memory_back(uint64_t)
+{
+	others_run();
+}
+
+bool memory_release(uint64_t)
+{
+	others_run();
+	return either();
+}
+
+void sched_arm(uint64_t)
+{
+	must_attend = false;
+}
+
+void domain_end(uint32_t id, enum end_reason reason, uint8_t)
+{
+	check(id == OWN_DOMAIN && reason != END_NONE, "a vCPU ends its own domain, for a reason");
+	domain->ending |= reason;
+}
+
+void domain_vcpu_retired(void)
+{
+	check(stage == RETIRED && domain->ending && !domain->parked, "it leaves only a domain that ends, and retired");
+	stop();
+}
+
+/* Comes after a look at the host's events, which may retire the vCPU. Its thread has not left the launch yet. */
+uint8_t chipset_acknowledge(void)
+{
+	check(stage == RUNNING || stage == RETIRED, "the PIC is asked within a launch");
+	return any(uint8_t);
+}
+
+void chipset_port_write(uint16_t, uint32_t, uint32_t)
+{
+	if (either() && vcpu_sleep() && either())
+		vcpu_end_domain(END_EXIT, any(uint8_t));
+}
+
+PROOF(vcpu_loop)
+{
+	any_identity();
+	this_domain.state = domain;
+	this_thread = &threads[FIRST_VCPU_THREAD];
+	this_thread->domain = OWN_DOMAIN;
+	retired = either();
+	watching_spins = either();
+	run_until_stopped(vcpu_main(any_below(this_domain.vcpu_count)));
+}
