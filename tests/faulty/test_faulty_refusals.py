@@ -79,7 +79,6 @@ CONTROLS = [
     ("ram.is_not_rebound_or_aliased", "memory/ram.c", "if (binding->unit)", "if (binding->unit && address < 4 << 20)"),
     ("ram.is_not_rebound_or_aliased", "memory/frame.c", "frame->use != FRAME_FREE)", "frame->use == FRAME_RESERVED)"),
     ("ram.is_not_rebound_or_aliased", "memory/ram.c", "zero_words(map_own_unit(unit), UNIT_SIZE / 8);", ""),
-    ("ram.is_scrubbed_only_when_free", "memory/frame.c", "!= FRAME_FREE ||", "== FRAME_RESERVED ||"),
     ("ram.is_released_only_by_consent", "guest/hypercall.c", "address.raw != first_argument", "false"),
     ("ram.waits_for_every_cpu_to_flush", "memory/frame.c", " || !shootdown_has_passed(frame->freed_at)", ""),
     ("launch.is_not_repeated_while_live", "threads/domain.c", "!domain->live_vcpus && !domain->units", "true"),
@@ -102,10 +101,11 @@ def test_case_notices_a_weakened_runtime(start, weaken, case, file, old, new):
     ("case", "file", "old", "new"),
     [
         ("ram_is_not_stolen", "memory/frame.c", "frame->use != FRAME_FREE)", "frame->use == FRAME_RESERVED)"),
+        ("ram_is_not_stolen", "memory/frame.c", "!= FRAME_FREE ||", "== FRAME_RESERVED ||"),
         ("threads_are_not_taken", "threads/thread.c", " || !is_at_home_here(id)", ""),
         ("threads_are_not_taken", "threads/thread.c", "if (!is_at_home_here(id))", "if (false)"),
     ],
-    ids=["steal a unit", "move a thread", "switch to a thread"],
+    ids=["steal a unit", "scrub a unit", "move a thread", "switch to a thread"],
 )
 def test_case_wrecks_a_weakened_runtime(run, weaken, case, file, old, new):
     """After such a theft the real core stops before the guest's report is out. Without the theft it carries on."""
