@@ -96,7 +96,7 @@ static void any_cache(void)
 	slot = unit % SLOTS;
 	for (uint32_t i = 0; i < SLOTS; i++)
 		assume(slot_is_sound(i));
-	assume(watched_slot_is_sound() && cache.in_use < BIT(SLOTS));
+	assume(watched_slot_is_sound() && !(cache.in_use & -BIT(SLOTS)));
 }
 
 PROOF(ephemeral_map)
