@@ -42,7 +42,7 @@ void frame_quarantine(uint32_t unit);
 /* Starts one with no frame to wait for it, and returns its epoch. */
 uint64_t frame_shoot_down(uint32_t domain);
 enum sva_status frame_begin_scrub(uint32_t unit, uint32_t domain);
-/* For a free unit that still holds what it did at boot, which is no domain's. */
+/* For a free unit that still holds what it did at boot. */
 enum sva_status frame_begin_first_scrub(uint32_t unit, uint32_t domain);
 /* For a unit that has been zeroed, and is mapped nowhere. */
 void frame_end_scrub(uint32_t unit);
