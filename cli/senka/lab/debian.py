@@ -6,11 +6,24 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from . import cache, host
 
 DEFAULT_SUITE = "trixie"
-DEFAULT_MIRROR = "http://deb.debian.org/debian"
+
+
+def mirror() -> str:
+    """The one that the host's own apt uses, unless the user names another."""
+    if named := os.environ.get("SENKA_DEBIAN_MIRROR"):
+        return named
+    sources = host.run(["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Component: main"])
+    for source in sources.split():
+        if urlsplit(source).path.rstrip("/") == "/debian" or source.startswith(
+            "mirror+file:/etc/apt/mirrors/debian.list"
+        ):
+            return source
+    raise host.LabError("this host's apt has no Debian mirror; set SENKA_DEBIAN_MIRROR to the URL of one")
 
 
 @contextmanager
@@ -21,7 +34,7 @@ def _apt_environment(suite: str) -> Iterator[dict[str, str]]:
         state = cache.folder() / f"apt-{suite}"
         for part in ("lists/partial", "none"):
             (state / part).mkdir(parents=True, exist_ok=True)
-        origin = f"[signed-by={host.KEYRING}] {os.environ.get('SENKA_DEBIAN_MIRROR', DEFAULT_MIRROR)} {suite} main"
+        origin = f"[signed-by={host.KEYRING}] {mirror()} {suite} main"
         (state / "sources.list").write_text(f"deb {origin}\ndeb-src {origin}\n")
         settings = {
             "Dir::State": state,
