@@ -9,7 +9,6 @@ import subprocess
 import time
 
 import pytest
-import zstandard
 from booting import LINUX, LINUX_TIMEOUT, linux
 
 from senka import lab
@@ -50,8 +49,8 @@ def facts(system, name, prefix=""):
     return re.findall(rf"^{re.escape(prefix)}{name}=(.*)$", system.output, re.MULTILINE)
 
 
-def assert_healthy(system, prefix=""):
-    lines = [line for line in facts(system, "log", prefix) if NO_IBRS not in line]
+def assert_healthy(system, prefix="", model="corei7_skylake_x"):
+    lines = [line for line in facts(system, "log", prefix) if not (NO_IBRS in line and model == "corei7_skylake_x")]
     assert ["Linux version" in line for line in lines] == [True], system
     assert facts(system, "tainted", prefix) == ["0"]
 
@@ -72,6 +71,8 @@ def test_a_shell_takes_commands_reboots_and_powers_off(start):
         ("vmlinux", "corei7_haswell_4770", {}),
         pytest.param("vmlinuz", "corei7_skylake_x", {}, marks=long),
         pytest.param("vmlinuz-generic", "corei7_skylake_x", {}, marks=long),
+        pytest.param("vmlinuz-generic", "tigerlake", {}, marks=long),
+        pytest.param("vmlinuz-6.1", "tigerlake", {}, marks=long),
         pytest.param("vmlinux", "broadwell_ult", {}, marks=long),
         pytest.param("vmlinux", "tigerlake", {}, marks=long),
         pytest.param("vmlinux", "sapphire_rapids", {}, marks=long),
@@ -85,7 +86,7 @@ def test_the_log_is_clean_and_time_is_right(run, kernel, model, options):
 
     system = run(domain, status=7, cpu_model=model, timeout=LINUX_TIMEOUT, **options)
 
-    assert_healthy(system)
+    assert_healthy(system, model=model)
     # Linux counts by the TSC, so its seconds are the machine's if it has the frequency right.
     assert float(facts(system, "mhz")[0]) * 1e6 == pytest.approx(TSC_HZ[model], rel=0.005)
     before, after = map(float, facts(system, "slept")[0].split())
@@ -116,7 +117,7 @@ def test_a_concatenated_initrd_in_every_compression_and_a_gzipped_kernel(run, tm
     packers = {
         "gzip": gzip.compress,
         "xz": lambda data: lzma.compress(data, check=lzma.CHECK_CRC32),
-        "zstd": zstandard.compress,
+        "zstd": lambda data: subprocess.check_output(lab.command(["zstd"]), input=data),
     }
     parts = [pack(archive_of(tmp_path, name)) for name, pack in packers.items()]
     (tmp_path / "initrd").write_bytes(b"".join([(LINUX / "initrd.img").read_bytes(), *parts]))
