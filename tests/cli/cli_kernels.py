@@ -63,7 +63,7 @@ def write_system(folder, *domains, kernel=None, initrd=None):
     lines = []
     for keys in domains or [{}]:
         settings = {key: value for key, value in (defaults | keys).items() if value is not None}
-        lines += ["[[domain]]", *(f"{key} = {json.dumps(value)}" for key, value in settings.items())]
+        lines += ["[[domain]]", *(f"{key} = {json.dumps(value, default=str)}" for key, value in settings.items())]
     (folder / "system.toml").write_text("\n".join(lines) + "\n")
     return folder / "system.toml"
 

@@ -10,6 +10,7 @@ import tty
 from contextlib import contextmanager
 
 import pytest
+from booting import LINUX, linux
 from cli_kernels import BUILD, ROOT, write_system
 from cli_processes import PATIENCE, finish, read_until, senka
 
@@ -84,12 +85,23 @@ def test_the_default_memory_is_enough(tmp_path, start, memory, firmware):
     assert b"bench cpuid" in output
 
 
+def run_nested(folder, domain, *options):
+    system = write_system(folder, domain)
+    files = [system, *(domain[key] for key in ("kernel", "initrd") if key in domain)]
+    nested = [sys.executable, "-m", "tools.nested", "--senka", "--timeout", "1200"]
+    nested += [word for file in files for word in ("--file", file)]
+    command = [*nested, "--", "run", system, "--backend", "kvm", *options]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+def test_linux_boots_on_senka_under_kvm(tmp_path):
+    result = run_nested(tmp_path, linux("echo answer=$((6 * 7)); exit 7", kernel=LINUX / "vmlinux"))
+    assert result.returncode == 7, result.stdout + result.stderr
+    assert "answer=42" in result.stdout
+
+
 @pytest.mark.long
-@pytest.mark.parametrize("firmware", ["bios", "uefi"])
-def test_run_on_kvm(tmp_path, firmware):
-    system = write_system(tmp_path, BENCHMARK)
-    nested = [sys.executable, "-m", "tools.nested", "--senka", "--file", system, "--file", BENCHMARK["kernel"], "--"]
-    command = [*nested, "run", system, "--backend", "kvm", "--firmware", firmware]
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+def test_run_on_kvm_with_uefi(tmp_path):
+    result = run_nested(tmp_path, BENCHMARK, "--firmware", "uefi")
     assert result.returncode == 0, result.stdout + result.stderr
     assert "bench cpuid" in result.stdout
