@@ -60,6 +60,7 @@ PROOF(exit_msr_read)
 	if (shown != RESUME_GUEST) {
 		check(shown == SVA_EXIT_MSR_READ || shown == SVA_EXIT_X2APIC_READ, "the core sees a read");
 		expect_msr(shown == SVA_EXIT_X2APIC_READ);
+		check((uint32_t)REGISTER(RCX) != IA32_X2APIC_BASE + APIC_ID, "the core has no say in the APIC id");
 	}
 	check_record();
 	MAY_CHANGE(guest.registers.of[RAX]);
