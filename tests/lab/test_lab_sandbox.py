@@ -53,7 +53,7 @@ def test_binds_are_visible_also_through_a_link(hidden_folder, tmp_path):
 
 
 def test_the_tools_are_read_only(enter):
-    result = subprocess.run(enter(["touch", "/usr/bin/clang-19"]), capture_output=True, text=True, check=False)
+    result = subprocess.run(enter(["touch", "/usr/bin/new-tool"]), capture_output=True, text=True, check=False)
     assert "Read-only file system" in result.stderr
 
 

@@ -1,7 +1,7 @@
 """Knows a kernel by its content, and loads it by its own protocol."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from ..bundle_format import LAUNCH_SEGMENTS, LaunchEntry
@@ -27,7 +27,7 @@ def _is_elf(head: memoryview) -> bool:
     return head[: len(ELF_MAGIC)] == ELF_MAGIC
 
 
-@cache
+@lru_cache(maxsize=16)  # each mapping holds a file descriptor
 def _read(path: Path) -> memoryview:
     image = map_file("kernel", path)
     packed = image[: len(GZIP_MAGIC)] == GZIP_MAGIC
