@@ -40,12 +40,36 @@ static bool cpuid_rules_are_valid(const struct launch_header *image)
 	return true;
 }
 
+static bool devices_are_valid(const struct launch_header *image, uint64_t room)
+{
+	if (image->device_count > min(SVA_MAX_DEVICES, room / sizeof(struct launch_device)))
+		return false;
+	for (uint32_t i = 0; i < image->device_count; i++)
+		if (bundle_device(image, i)->queue_count > SVA_MAX_QUEUES)
+			return false;
+	return true;
+}
+
+/* `images_end` keeps the core from being shown a launch image. */
+static bool region_is_valid(const struct bundle_region *region, uint32_t domain_count, uint64_t images_end,
+			    uint64_t size)
+{
+	for (uint32_t i = 0; i < LENGTH(region->domains); i++)
+		if (region->domains[i] > domain_count || region->addresses[i] < SVA_REGIONS ||
+		    !fits(region->addresses[i], region->size, SVA_REGIONS_END) ||
+		    (region->addresses[i] | region->size | region->offset) % PAGE_SIZE)
+			return false;
+	return !region->offset || (region->offset >= images_end && fits(region->offset, region->size, size));
+}
+
 static const char *check_image(const struct launch_header *image, uint64_t size)
 {
 	if (size < sizeof(*image) || !bytes_equal(image->magic, LAUNCH_MAGIC, sizeof(image->magic)))
 		return "a launch image is missing";
 	if (image->version != LAUNCH_VERSION || image->flags & ~(uint32_t)(LAUNCH_INSPECTABLE | LAUNCH_SMALL_PAGES))
 		return "a launch image is for another version of Senka";
+	if (!devices_are_valid(image, size - sizeof(*image)))
+		return "a domain's devices are malformed";
 	if (!image->vcpus || image->vcpus > SVA_MAX_VCPUS)
 		return "a domain has no vCPU, or too many";
 	if (!ram_is_valid(image->ram))
@@ -72,10 +96,11 @@ const char *bundle_check(const struct bundle *bundle, uint64_t size)
 	if (bundle->serial_irq >= ISA_IRQS || !bundle->serial_divisor)
 		return "its serial line has no ISA interrupt or no speed";
 
-	uint64_t end = sizeof(*bundle) + bundle->domain_count * sizeof(bundle->domains[0]);
+	uint64_t end = sizeof(*bundle) + bundle->domain_count * sizeof(bundle->domains[0]) +
+		       bundle->region_count * sizeof(struct bundle_region);
 
 	if (bundle->domain_count >= SVA_MAX_DOMAINS || end > size)
-		return "it has too many domains";
+		return "it has too many domains or regions";
 	for (uint32_t i = 0; i < bundle->domain_count; i++) {
 		const struct bundle_domain *domain = &bundle->domains[i];
 
@@ -92,5 +117,8 @@ const char *bundle_check(const struct bundle *bundle, uint64_t size)
 		if (problem)
 			return problem;
 	}
+	for (uint32_t i = 0; i < bundle->region_count; i++)
+		if (!region_is_valid(bundle_region(bundle, i), bundle->domain_count, end, size))
+			return "a region is malformed";
 	return NULL;
 }

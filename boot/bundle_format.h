@@ -1,6 +1,6 @@
 /*
  * The boot bundle, which `senka image` writes and GRUB loads as the only module: a header, one entry per domain,
- * and their launch images. Little-endian, without padding.
+ * one per region, the launch images and the regions' constants. Little-endian, without padding.
  */
 #pragma once
 
@@ -10,8 +10,8 @@
 #define LAUNCH_MAGIC "SENKAIMG"
 
 enum {
-	BUNDLE_VERSION = 1,
-	LAUNCH_VERSION = 1,
+	BUNDLE_VERSION = 2,
+	LAUNCH_VERSION = 2,
 	LAUNCH_MMIO_RANGES = 8,
 	LAUNCH_SEGMENTS = 16,
 	LAUNCH_CPUID_RULES = 64,
@@ -35,7 +35,17 @@ struct bundle_domain {
 	uint64_t image_offset; /* in the bundle; a multiple of 4096 */
 	uint64_t image_size;
 	uint32_t weight;
+	uint32_t scratch_units;
+	uint32_t overcommit;
 	uint32_t reserved;
+};
+
+/* Whole pages in the windows of two domains, or of one that is named twice. Only the core gives them a meaning. */
+struct bundle_region {
+	uint64_t offset; /* of read-only contents in the bundle, after all images; 0 for writable zeros */
+	uint32_t size;
+	uint32_t addresses[2];
+	uint16_t domains[2]; /* 0 is the control domain, and 1 the bundle's first */
 };
 
 struct bundle {
@@ -46,6 +56,8 @@ struct bundle {
 	uint16_t serial_port;
 	uint8_t serial_irq;
 	uint8_t serial_divisor; /* 1 for 115200 baud */
+	uint32_t region_count;
+	uint32_t reserved;
 	struct bundle_domain domains[];
 };
 
@@ -84,13 +96,31 @@ struct launch_entry {
 	uint32_t gdt_limit;
 };
 
-/* The start of a launch image. Unused ranges and segments have size 0. */
+/* Where a virtio device's BAR 0 lies, with its common configuration: a page for each slot. */
+#define LAUNCH_COMMON_CONFIG 0xfe000000ULL
+
+/* Function 0 of a slot on PCI bus 0. */
+struct launch_device {
+	uint8_t config[256];   /* as after a reset */
+	uint8_t writable[256]; /* a BAR takes only its sizing probe, and decodes where `config` put it */
+	uint64_t features;
+	uint16_t queue_count; /* 0 for a device that is not virtio */
+	uint16_t queue_size;
+	uint8_t msix_capability;   /* offsets in `config` */
+	uint8_t access_capability; /* VIRTIO_PCI_CAP_PCI_CFG */
+	uint8_t entropy;           /* the runtime, not the core, chooses what its buffers get */
+	uint8_t reserved;
+};
+
+/* The start of a launch image, which its devices follow. Unused ranges and segments have size 0. */
 struct launch_header {
 	char magic[8];
 	uint32_t version;
 	uint32_t flags;
 	uint32_t vcpus;
 	uint32_t cpuid_rule_count;
+	uint32_t device_count;
+	uint32_t reserved;
 	struct launch_entry entry;
 	struct sva_range ram[SVA_RAM_RANGES];      /* whole units, ascending */
 	struct sva_range mmio[LAUNCH_MMIO_RANGES]; /* where the core answers; the local APIC needs no range */

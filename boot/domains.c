@@ -5,10 +5,8 @@
 #include "cpuid_policy.h"
 #include "spaces.h"
 
-static void create_threads(struct domain *domain)
+static void create_threads(struct domain *domain, uint64_t *space)
 {
-	uint64_t *space = spaces_build_domain(domain);
-
 	boot_system()->domains[domain->id].thread = spaces_add_thread(space, domain->id, NO_VCPU)->id;
 	domain->first_vcpu_thread = thread_count;
 	for (uint32_t i = 0; i < domain->header.vcpus; i++)
@@ -23,6 +21,8 @@ static void describe(const struct bundle_domain *entry, const struct domain *dom
 	copy_bytes(info->cpus, entry->cpus, sizeof(info->cpus));
 	copy_bytes(info->ram, domain->header.ram, sizeof(info->ram));
 	info->weight = entry->weight;
+	info->scratch_units = entry->scratch_units;
+	info->overcommit = entry->overcommit;
 	info->vcpus = domain->header.vcpus;
 	info->inspectable = domain->header.flags & LAUNCH_INSPECTABLE;
 	info->small_pages = domain_has_small_pages(domain);
@@ -30,7 +30,9 @@ static void describe(const struct bundle_domain *entry, const struct domain *dom
 
 void domains_create(const struct bundle *bundle)
 {
-	create_threads(&domains[SVA_CONTROL_DOMAIN]);
+	static uint64_t *spaces[SVA_MAX_DOMAINS];
+
+	spaces[SVA_CONTROL_DOMAIN] = spaces_build_domain(&domains[SVA_CONTROL_DOMAIN]);
 	for (uint32_t i = 0; i < bundle->domain_count; i++) {
 		struct domain *domain = &domains[i + 1];
 
@@ -38,9 +40,13 @@ void domains_create(const struct bundle *bundle)
 		domain->image.raw = (uintptr_t)bundle_image(bundle, i);
 		copy_bytes(&domain->header, bundle_image(bundle, i), sizeof(domain->header));
 		cpuid_policy_apply(domain);
-		create_threads(domain);
+		spaces[domain->id] = spaces_build_domain(domain);
 		describe(&bundle->domains[i], domain);
 	}
+	for (uint32_t i = 0; i < bundle->region_count; i++)
+		spaces_add_region(spaces, bundle_region(bundle, i), (uintptr_t)bundle);
+	for (uint32_t id = 0; id <= bundle->domain_count; id++)
+		create_threads(&domains[id], spaces[id]);
 	boot_system()->domain_count = bundle->domain_count + 1;
 	boot_system()->thread_count = thread_count;
 }

@@ -82,8 +82,6 @@ uint64_t *spaces_build_domain(struct domain *domain)
 {
 	uint64_t *space = pool_take_page();
 
-	/* Made first, so that the threads that share it also get what is added later. */
-	tables_entry(space, CORE_DOMAIN_BASE, LEVEL_DIRECTORY);
 	tables_populate(space, CORE_DOMAIN_BASE, (uintptr_t)core_domain_end);
 	if (domain->id == SVA_CONTROL_DOMAIN)
 		return control_space = space;
@@ -95,6 +93,17 @@ uint64_t *spaces_build_domain(struct domain *domain)
 	if (host.itlb_multihit && !domain_has_small_pages(domain))
 		build_split_tables(space, domain);
 	return space;
+}
+
+void spaces_add_region(uint64_t *const *domain_spaces, const struct bundle_region *region, uint64_t bundle)
+{
+	for (uint64_t at = 0; at < region->size; at += PAGE_SIZE) {
+		uint64_t entry = region->offset ? (bundle + region->offset + at) | MAP_CONSTANT
+						: (uintptr_t)pool_take_page() | MAP_DATA;
+
+		for (uint32_t i = 0; i < LENGTH(region->domains); i++)
+			*tables_entry(domain_spaces[region->domains[i]], region->addresses[i] + at, LEVEL_PAGE) = entry;
+	}
 }
 
 static void populate_stack(uint64_t *space, uint64_t top, uint64_t size)
@@ -121,7 +130,8 @@ struct thread *spaces_add_thread(uint64_t *domain_space, uint32_t domain, int32_
 	for (uint64_t address = CORE_BASE; address < (uintptr_t)core_end; address += UNIT_SIZE)
 		tables_share(space, global_space, address, LEVEL_DIRECTORY);
 	if (domain_space) {
-		tables_share(space, domain_space, CORE_DOMAIN_BASE, LEVEL_POINTER);
+		for (uint64_t address = CORE_DOMAIN_BASE; address < SVA_REGIONS_END; address += BIT(LEVEL_POINTER))
+			tables_share(space, domain_space, address, LEVEL_POINTER);
 		tables_share(space, domain_space, RUNTIME_DOMAIN_BASE, LEVEL_ROOT);
 	}
 	*tables_entry(space, SELF_MAP_BASE, LEVEL_ROOT) = (uintptr_t)space | MAP_DATA;

@@ -8,5 +8,7 @@
 void spaces_build_global(uint64_t apic_page);
 /* What the threads of a domain share, and its EPT. The control domain must come first. */
 uint64_t *spaces_build_domain(struct domain *domain);
+/* The domains' threads come after this. `bundle` is its physical address. */
+void spaces_add_region(uint64_t *const *domain_spaces, const struct bundle_region *region, uint64_t bundle);
 /* `domain_space` is null for an idle thread. */
 struct thread *spaces_add_thread(uint64_t *domain_space, uint32_t domain, int32_t vcpu_index);

@@ -17,6 +17,6 @@ lint-proofs: | $(SETUP)
 
 ALL += $(B)/gates-proved
 
-$(B)/gates-proved: sva-runtime/gates.S $(wildcard verify/proofs/*/*.c) | $(SETUP)
+$(B)/gates-proved: $(wildcard sva-runtime/gates.S sva-runtime/*/gates.S verify/proofs/*/*.c) | $(SETUP)
 	@$(PYTHON) -m senka_proofs.gates
 	@touch $@

@@ -3,10 +3,12 @@
 from ctypes import sizeof
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
-from .bundle_format import BUNDLE_MAGIC, BUNDLE_VERSION, SVA_MAX_CPUS, Bundle, BundleDomain, Without
+from .bundle_format import BUNDLE_MAGIC, BUNDLE_VERSION, SVA_MAX_CPUS, Bundle, BundleDomain, BundleRegion, Without
 from .config import Domain
 from .launch import image
+from .regions import Regions
 from .sizes import PAGE_SIZE, align_up
 from .system import System
 
@@ -24,12 +26,28 @@ class HostOptions:
     baud: int = UART_CLOCK
 
 
-def _entry(domain: Domain, image_offset: int, image_size: int) -> BundleDomain:
+def _entry(system: System, domain: Domain, image_offset: int, image_size: int) -> BundleDomain:
     entry = BundleDomain(name=domain.name.encode(), image_offset=image_offset, image_size=image_size)
     entry.weight = domain.weight
+    entry.scratch_units = system.scratch_units(domain)
+    entry.overcommit = domain.overcommit
     for cpu in domain.cpus or range(SVA_MAX_CPUS):
         entry.cpus[cpu // 64] |= 1 << cpu % 64
     return entry
+
+
+def _write_regions(file: BinaryIO, end: int, regions: Regions) -> list[BundleRegion]:
+    offsets = {}
+    end = align_up(end, PAGE_SIZE)
+    for content in regions.contents():
+        offsets[content] = file.seek(end)
+        content.write(file)
+        end += align_up(content.size, PAGE_SIZE)
+    file.truncate(end)
+    return [
+        BundleRegion(offsets[region.content] if region.content else 0, region.size, region.addresses, region.domains)
+        for region in regions.placed
+    ]
 
 
 def write_bundle(path: Path, system: System, host: HostOptions) -> None:
@@ -41,14 +59,16 @@ def write_bundle(path: Path, system: System, host: HostOptions) -> None:
         serial_port=host.serial_port,
         serial_irq=host.serial_irq,
         serial_divisor=UART_CLOCK // host.baud,
+        region_count=len(system.regions.placed),
     )
     entries = []
-    end = sizeof(Bundle) + len(system.domains) * sizeof(BundleDomain)
+    end = sizeof(Bundle) + header.domain_count * sizeof(BundleDomain) + header.region_count * sizeof(BundleRegion)
     with path.open("wb") as file:
         for domain in system.domains:
             offset = file.seek(align_up(end, PAGE_SIZE))
-            size = image.write(file, domain, system.kernels[domain.name])
-            entries.append(_entry(domain, offset, size))
+            size = image.write(file, domain, system.kernels[domain.name], system.buses[domain.name])
+            entries.append(_entry(system, domain, offset, size))
             end = offset + size
+        regions = _write_regions(file, end, system.regions)
         file.seek(0)
-        file.writelines(map(bytes, [header, *entries]))
+        file.writelines(map(bytes, [header, *entries, *regions]))

@@ -10,15 +10,20 @@ SVA_MAX_THREADS = 1024
 SVA_MAX_UNITS = 1 << 20
 SVA_RAM_RANGES = 2
 SVA_NAME_SIZE = 32
+SVA_MAX_DEVICES = 32
+SVA_MAX_QUEUES = 5
+SVA_REGIONS = 0x60000000
+SVA_REGIONS_END = 0xFFE00000
 
 BUNDLE_MAGIC = b"SENKABND"
 LAUNCH_MAGIC = b"SENKAIMG"
-BUNDLE_VERSION = 1
-LAUNCH_VERSION = 1
+BUNDLE_VERSION = 2
+LAUNCH_VERSION = 2
 LAUNCH_MMIO_RANGES = 8
 LAUNCH_SEGMENTS = 16
 LAUNCH_CPUID_RULES = 64
 LAUNCH_ADDRESS_LIMIT = 1 << 39
+LAUNCH_COMMON_CONFIG = 0xFE000000
 
 
 class Without(IntFlag):
@@ -45,8 +50,14 @@ class BundleDomain(LittleEndianStructure):
         ("image_offset", c_uint64),
         ("image_size", c_uint64),
         ("weight", c_uint32),
+        ("scratch_units", c_uint32),
+        ("overcommit", c_uint32),
         ("reserved", c_uint32),
     )
+
+
+class BundleRegion(LittleEndianStructure):
+    _fields_ = (("offset", c_uint64), ("size", c_uint32), ("addresses", c_uint32 * 2), ("domains", c_uint16 * 2))
 
 
 class Bundle(LittleEndianStructure):
@@ -58,6 +69,8 @@ class Bundle(LittleEndianStructure):
         ("serial_port", c_uint16),
         ("serial_irq", c_uint8),
         ("serial_divisor", c_uint8),
+        ("region_count", c_uint32),
+        ("reserved", c_uint32),
     )
 
 
@@ -73,6 +86,17 @@ class LaunchEntry(LittleEndianStructure):
     _fields_ = tuple((name, c_uint32) for name in ("eip", "eax", "ebx", "esi", "gdt_base", "gdt_limit"))
 
 
+class LaunchDevice(LittleEndianStructure):
+    _fields_ = (
+        ("config", c_uint8 * 256),
+        ("writable", c_uint8 * 256),
+        ("features", c_uint64),
+        ("queue_count", c_uint16),
+        ("queue_size", c_uint16),
+        *((name, c_uint8) for name in ("msix_capability", "access_capability", "entropy", "reserved")),
+    )
+
+
 class LaunchHeader(LittleEndianStructure):
     _fields_ = (
         ("magic", c_char * 8),
@@ -80,6 +104,8 @@ class LaunchHeader(LittleEndianStructure):
         ("flags", c_uint32),
         ("vcpus", c_uint32),
         ("cpuid_rule_count", c_uint32),
+        ("device_count", c_uint32),
+        ("reserved", c_uint32),
         ("entry", LaunchEntry),
         ("ram", SvaRange * SVA_RAM_RANGES),
         ("mmio", SvaRange * LAUNCH_MMIO_RANGES),

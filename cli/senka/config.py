@@ -51,6 +51,14 @@ class Domain(BaseModel):
     )
     page_size: Literal["2M", "4K"] = Field("2M", description='"2M" or "4K"')
     inspectable: bool = Field(False, description="true or false, without quotes")
+    overcommit: bool = Field(False, description="true or false, without quotes")
+    console: Literal["serial", "virtio"] | None = Field(None, description='"serial" or "virtio"')
+
+    @property
+    def has_virtio_console(self) -> bool:
+        """Unless the file says, input goes where Linux will read it: to the last console on its command line."""
+        named = re.findall(r"(?:^|\s)console=(\w+)", re.split(r"(?:^|\s)--(?:\s|$)", self.cmdline)[0])
+        return self.console == "virtio" if self.console else named[-1:] == ["hvc0"]
 
     @field_validator("kernel", "initrd", mode="before")
     @classmethod

@@ -1,13 +1,16 @@
 """A system.toml that has passed every check, with its kernels laid out in their domains' RAM."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from . import devices
 from .bundle_format import SVA_MAX_THREADS, SVA_MAX_UNITS
 from .config import Domain, read_domains
+from .devices.device import Bus
 from .errors import InputError, SettingError
 from .launch import image
 from .launch.kernel import LoadedKernel, load_kernel
+from .regions import Regions
 from .sizes import GIB, KIB, MIB, UNIT_SIZE, align_up, format_size
 
 # GRUB places a module in one piece below 4 GiB, where many PCs have only 2 GiB of RAM.
@@ -23,10 +26,15 @@ RAM_PER_OWN_BYTE = 250
 class System:
     path: Path
     domains: list[Domain]
-    kernels: dict[str, LoadedKernel]  # by the domain's name
+    kernels: dict[str, LoadedKernel] = field(default_factory=dict)  # by the domain's name
+    buses: dict[str, Bus] = field(default_factory=dict)
+    regions: Regions = field(default_factory=Regions)
 
     def bundle_size(self) -> int:
-        return sum(map(image.size_limit, self.kernels.values()))
+        return sum(map(image.size_limit, self.kernels.values())) + self.regions.stored_size()
+
+    def scratch_units(self, domain: Domain) -> int:
+        return sum(device.scratch_units for device in self.buses[domain.name].values())
 
     def threads(self, cpus: int) -> int:
         """One per CPU and per vCPU, and one without a guest for each domain and for the control domain."""
@@ -36,7 +44,8 @@ class System:
         """The RAM that firmware must leave free."""
         guests = sum(domain.memory for domain in self.domains)
         own = OWN_MEMORY + guests // RAM_PER_OWN_BYTE + OWN_MEMORY_PER_THREAD * self.threads(cpus)
-        return align_up(guests + own + self.bundle_size(), UNIT_SIZE)
+        scratch = sum(map(self.scratch_units, self.domains)) * UNIT_SIZE
+        return align_up(guests + scratch + own + self.regions.memory_size() + self.bundle_size(), UNIT_SIZE)
 
     def refusal(self, key: str, problem: str, domain: Domain | None = None) -> InputError:
         return _refusal(self.path, SettingError(key, problem), domain)
@@ -48,6 +57,10 @@ class System:
         if self.bundle_size() > MAX_BUNDLE_SIZE:
             total = f"all kernels and initrds together take {format_size(self.bundle_size())}"
             raise self.refusal("initrd", f"{total}; keep them under {format_size(MAX_BUNDLE_SIZE)}")
+        if number := self.regions.overfull_domain():
+            raise self.refusal(
+                "disk", "its disks and links do not fit in its window; use fewer", self.domains[number - 1]
+            )
         if (excess := self.memory_needed(cpus) - MAX_MACHINE_MEMORY) > 0:
             limit = f"Senka manages at most {format_size(MAX_MACHINE_MEMORY)}"
             raise self.refusal("memory", f"{limit}; give the domains {format_size(excess)} less")
@@ -58,11 +71,12 @@ def _refusal(path: Path, error: SettingError, domain: Domain | None) -> InputErr
 
 
 def read_system(path: Path) -> System:
-    system = System(path, read_domains(path), {})
+    system = System(path, read_domains(path))
     for domain in system.domains:
         try:
             system.kernels[domain.name] = load_kernel(domain)
         except SettingError as error:
             raise _refusal(path, error, domain) from None
+    system.buses.update(devices.plan(system.domains, system.regions))
     system.check_limits(cpus=1)
     return system

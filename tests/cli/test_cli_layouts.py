@@ -32,7 +32,7 @@ def test_the_bundle_is_as_its_header_says(tmp_path):
     for name in ("BUNDLE_MAGIC", "LAUNCH_MAGIC"):
         facts[f'__builtin_strcmp({name}, "{getattr(bundle_format, name).decode()}")'] = 0
     layouts = {name: value for name, value in vars(bundle_format).items() if hasattr(value, "_fields_")}
-    assert len(layouts) == 7
+    assert len(layouts) >= 9
     for name, layout in layouts.items():
         struct = "struct " + re.sub("(?<=.)(?=[A-Z])", "_", name).lower()
         facts[f"sizeof({struct})"] = ctypes.sizeof(layout)

@@ -6,12 +6,12 @@ from pathlib import Path
 from senka_proofs.cbmc import Reach
 from senka_proofs.suite import PROOFS
 
-GATES = Path("sva-runtime/gates.S")
+RUNTIME = Path("sva-runtime")
 
 
 def functions() -> dict[str, str]:
     """The function that each gate calls first."""
-    text = GATES.read_text()
+    text = "".join(path.read_text() for path in sorted(RUNTIME.rglob("gates.S")))
     plain = re.findall(r"(?m)^\s*\w*GATE (\w+), (\w+)", text)
     written_out = re.findall(r"(?ms)^\s*ENTER (\w+)$.*?^\s*call (\w+)", text)
     return {f"sva_{gate}": function for gate, function in plain + written_out}
@@ -19,7 +19,7 @@ def functions() -> dict[str, str]:
 
 def without_proof() -> list[str]:
     proofs = {name for path in PROOFS.glob("*/*.c") for name in re.findall(r"(?m)^PROOF\((\w+)\)", path.read_text())}
-    return [f"{GATES}: {gate} has no PROOF({gate}) in {PROOFS}" for gate in functions() if gate not in proofs]
+    return [f"{gate} has no PROOF({gate}) in {PROOFS}" for gate in functions() if gate not in proofs]
 
 
 def missed(proof: str, reach: Reach) -> list[str]:

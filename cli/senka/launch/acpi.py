@@ -7,9 +7,10 @@ from functools import cache
 from pathlib import Path
 from string import Template
 
+from ..bundle_format import SVA_MAX_DEVICES
 from ..sizes import align_up
 from ..tools import run_tool
-from . import platform
+from . import pci, platform
 
 OEM_ID = b"SENKA "
 HEADER = struct.Struct("<4sIBB6s8sI4sI")
@@ -130,7 +131,10 @@ def _dsdt(vcpus: int) -> bytes:
     processors = "\n".join(
         f'Device (C{vcpu:03X}) {{ Name (_HID, "ACPI0007") Name (_UID, {vcpu}) }}' for vcpu in range(vcpus)
     )
-    source = Template(Path(__file__).with_name("dsdt.asl").read_text()).substitute(PROCESSORS=processors)
+    routes = ",\n".join(
+        f"Package () {{ {slot << 16 | 0xFFFF:#x}, 0, 0, {pci.pin_of(slot)} }}" for slot in range(SVA_MAX_DEVICES)
+    )
+    source = Template(Path(__file__).with_name("dsdt.asl").read_text()).substitute(PROCESSORS=processors, ROUTES=routes)
     with tempfile.TemporaryDirectory(prefix="senka-") as name:
         folder = Path(name)
         (folder / "dsdt.asl").write_text(source)

@@ -1,4 +1,4 @@
-/* The devices that Linux cannot find without being told. acpi.py puts the vCPUs in place of PROCESSORS. */
+/* The devices that Linux cannot find without being told. acpi.py fills in the names with a dollar sign. */
 DefinitionBlock ("", "DSDT", 2, "SENKA ", "SENKA PC", 1)
 {
     Name (_S5, Package () { 5, 0, 0, 0 })
@@ -24,6 +24,21 @@ DefinitionBlock ("", "DSDT", 2, "SENKA ", "SENKA PC", 1)
                 IO (Decode16, 0x70, 0x70, 1, 2)
                 IRQNoFlags () { 8 }
             })
+        }
+
+        Device (PCI0)
+        {
+            Name (_HID, EisaId ("PNP0A03"))
+            Name (_UID, 0)
+            Name (_CRS, ResourceTemplate ()
+            {
+                WordBusNumber (ResourceProducer, MinFixed, MaxFixed, PosDecode, 0, 0, 0, 0, 1)
+                IO (Decode16, 0xCF8, 0xCF8, 1, 8)
+                WordIO (ResourceProducer, MinFixed, MaxFixed, PosDecode, EntireRange, 0, 0x1000, 0xFFFF, 0, 0xF000)
+                DWordMemory (ResourceProducer, PosDecode, MinFixed, MaxFixed, NonCacheable, ReadWrite,
+                    0, 0xC0000000, 0xFEBFFFFF, 0, 0x3EC00000)
+            })
+            Name (_PRT, Package () { $ROUTES })
         }
 
         $PROCESSORS

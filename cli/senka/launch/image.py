@@ -3,10 +3,21 @@
 from ctypes import sizeof
 from typing import BinaryIO
 
-from ..bundle_format import LAUNCH_MAGIC, LAUNCH_VERSION, LaunchFlag, LaunchHeader, LaunchSegment, SvaRange
+from ..bundle_format import (
+    LAUNCH_MAGIC,
+    LAUNCH_VERSION,
+    SVA_MAX_DEVICES,
+    LaunchDevice,
+    LaunchFlag,
+    LaunchHeader,
+    LaunchSegment,
+    SvaRange,
+)
 from ..config import Domain
+from ..devices.device import Bus
+from ..devices.layout import DEVICE_MEMORY, DEVICE_MEMORY_SIZE
 from ..sizes import KIB, PAGE_SIZE
-from . import acpi, cpuid
+from . import acpi, cpuid, pci
 from .kernel import LoadedKernel
 from .memory import Segment
 from .platform import ACPI_TABLES, MMIO
@@ -16,7 +27,8 @@ ACPI_SIZE_LIMIT = 8 * KIB
 
 def size_limit(kernel: LoadedKernel) -> int:
     """Bound the image's size without making it."""
-    sizes = [sizeof(LaunchHeader), ACPI_SIZE_LIMIT, *(len(segment.data) for segment in kernel.memory.segments)]
+    header = sizeof(LaunchHeader) + SVA_MAX_DEVICES * sizeof(LaunchDevice)
+    sizes = [header, ACPI_SIZE_LIMIT, *(len(segment.data) for segment in kernel.memory.segments)]
     return sum(size + PAGE_SIZE for size in sizes)
 
 
@@ -28,13 +40,14 @@ def _flags(domain: Domain) -> int:
     return LaunchFlag.INSPECTABLE * domain.inspectable | LaunchFlag.SMALL_PAGES * (domain.page_size == "4K")
 
 
-def write(file: BinaryIO, domain: Domain, kernel: LoadedKernel) -> int:
+def write(file: BinaryIO, domain: Domain, kernel: LoadedKernel, bus: Bus) -> int:
     """Write the image at the file's position, which starts a page, and return its size."""
     start = file.tell()
     memory = kernel.memory
     segments = [*memory.segments, Segment(ACPI_TABLES, acpi.tables(domain.vcpus))]
     placed = []
-    size = sizeof(LaunchHeader)
+    devices = pci.templates(bus)
+    size = sizeof(LaunchHeader) + len(devices) * sizeof(LaunchDevice)
     for segment in sorted(segments, key=lambda segment: segment.address):
         offset = size + (segment.address - size) % PAGE_SIZE
         file.seek(start + offset)
@@ -49,12 +62,13 @@ def write(file: BinaryIO, domain: Domain, kernel: LoadedKernel) -> int:
         flags=_flags(domain),
         vcpus=domain.vcpus,
         cpuid_rule_count=len(rules),
+        device_count=len(devices),
         entry=kernel.entry,
         ram=_ranges(memory.low_ram, memory.high_ram),
-        mmio=_ranges(*MMIO),
+        mmio=_ranges(*MMIO, range(DEVICE_MEMORY, DEVICE_MEMORY + len(devices) * DEVICE_MEMORY_SIZE)),
         segments=tuple(placed),
         cpuid_rules=tuple(rules),
     )
     file.seek(start)
-    file.write(bytes(header))
+    file.writelines(map(bytes, [header, *devices]))
     return size

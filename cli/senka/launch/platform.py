@@ -10,7 +10,7 @@ HIGH_RAM_BASE = 4 * GIB
 
 IO_APIC = 0xFEC00000
 LOCAL_APIC = 0xFEE00000
-# All that the core answers. The runtime gives all ones elsewhere, so the core cannot forge that.
+# With the ranges of the PCI devices, all that the core answers. The runtime gives all ones elsewhere.
 MMIO = (range(IO_APIC, IO_APIC + PAGE_SIZE),)
 
 PIT_IRQ = 0

@@ -1,6 +1,6 @@
 /*
- * The whole interface between the untrusted core and the runtime. No intrinsic takes a pointer, and each one is
- * safe with any arguments, on any thread, in any order. docs/intrinsics.md gives the reasons behind the rules.
+ * The whole interface between the untrusted core and the runtime. Each intrinsic is safe with any arguments, on any
+ * thread, in any order. docs/intrinsics.md gives the reasons behind the rules.
  */
 #pragma once
 
@@ -31,6 +31,7 @@ enum sva_status {
 	SVA_BUSY = -3,    /* may succeed later */
 	SVA_EXISTS = -4,
 	SVA_ABSENT = -5,
+	SVA_UNBOUND = -6, /* it needs a unit of guest RAM that the core has yet to bind */
 };
 
 /* Variables of which each domain, or each thread, has its own copy. They start as zeros and outlast a reboot. */
@@ -40,6 +41,9 @@ enum sva_status {
 /* Link N is memory that only domain N and the control domain map, both at SVA_LINKS + N * SVA_LINK_SIZE. */
 #define SVA_LINKS     0x50000000UL
 #define SVA_LINK_SIZE 0x8000UL
+/* Where the boot bundle may give domains more: constants, or memory that one has to itself or shares with one other. */
+#define SVA_REGIONS     0x60000000UL
+#define SVA_REGIONS_END 0xffe00000UL
 
 /* The system, as it was at boot. The runtime never reads this back, so the core may change it. */
 
@@ -53,8 +57,10 @@ struct sva_domain_info {
 	uint64_t cpus[SVA_MAX_CPUS / 64];     /* where it may run; can name CPUs that this machine lacks */
 	struct sva_range ram[SVA_RAM_RANGES]; /* whole units; the second may be empty */
 	uint32_t weight;
+	uint32_t scratch_units; /* to set aside for it */
 	uint32_t vcpus;
 	uint32_t thread; /* its thread without a guest; vCPU N, whose APIC id is N, is thread + 1 + N */
+	bool overcommit; /* its RAM is not set aside */
 	bool inspectable;
 	bool small_pages; /* its RAM is zeroed page by page, as it is touched */
 };
@@ -172,6 +178,7 @@ enum sva_exit_reason {
 	SVA_EXIT_INIT,          /* has taken an INIT: reset the rest of its APIC */
 	SVA_EXIT_CRASH,         /* address: an sva_crash; the vCPU can only retire */
 	SVA_EXIT_OFF,           /* not started, or crashed */
+	SVA_EXIT_DEVICE,        /* address: a slot whose registers the guest has written */
 };
 
 enum sva_crash {
@@ -224,3 +231,5 @@ enum sva_status sva_vcpu_forward_ipi(uint32_t thread);
 enum sva_status sva_vcpu_request_ack(void);
 /* Turns SVA_EXIT_SPIN on or off, where the CPU has it. Off at the start. */
 enum sva_status sva_vcpu_watch_spinning(bool on);
+
+#include "sva/devices.h"
