@@ -32,26 +32,36 @@ def linux(command, words="quiet", **keys):
     return domain | {"cmdline": f'console=ttyS0 {words} -- "{command}"'} | keys
 
 
-def write_system(path, domains):
-    tables = (
-        "[[domain]]\n" + "".join(f"{key} = {json.dumps(value, default=str)}\n" for key, value in domain.items())
-        for domain in domains
-    )
-    path.write_text("\n".join(tables))
+def _toml(table, prefix=""):
+    """A dict is a table, and a list of dicts an array of tables. TOML wants those after the plain keys."""
+    plain, nested = "", ""
+    for key, value in table.items():
+        name = prefix + key
+        if isinstance(value, dict):
+            nested += f"\n[{name}]\n{_toml(value, name + '.')}"
+        elif isinstance(value, list | tuple) and value and isinstance(value[0], dict):
+            nested += "".join(f"\n[[{name}]]\n{_toml(item, name + '.')}" for item in value)
+        else:
+            plain += f"{key} = {json.dumps(value, default=str)}\n"
+    return plain + nested
+
+
+def write_system(path, domains, top=None):
+    path.write_text(_toml({**(top or {}), "domain": list(domains)}))
     return path
 
 
 class System:
-    """A running `senka run`. Keyword arguments are its options; `typed` is all of its input."""
+    """A running `senka run`. `typed` is all its input, `top` the file's top-level keys, and the rest its options."""
 
-    def __init__(self, folder, domains, *, typed=None, timeout=TIMEOUT, **options):
+    def __init__(self, folder, domains, *, typed=None, top=None, timeout=TIMEOUT, **options):
         self.socket = folder / "socket"
         self.stdout = b""
         self.stderr = b""
         self._unread = 0
         self._open = {"stdout", "stderr"}
         self._changed = threading.Condition()
-        command = [SENKA, "run", write_system(folder / "system.toml", domains)]
+        command = [SENKA, "run", write_system(folder / "system.toml", domains, top)]
         for name, value in {"socket": self.socket, "timeout": timeout, **options}.items():
             command += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)

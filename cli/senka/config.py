@@ -4,13 +4,16 @@ import difflib
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
-from .bundle_format import LAUNCH_ADDRESS_LIMIT, SVA_MAX_CPUS, SVA_MAX_DOMAINS, SVA_MAX_VCPUS, SVA_NAME_SIZE
+from .bundle_format import LAUNCH_ADDRESS_LIMIT, SVA_MAX_CPUS, SVA_MAX_DOMAINS, SVA_MAX_VCPUS
 from .errors import InputError
+from .keys import NAME, NAME_RULE, FilePath, Flag, Number, Table
+from .keys.disk import MAX_DISKS, Disk
+from .keys.net import MAX_NETS, Net
 from .launch.platform import HIGH_RAM_BASE, LOW_RAM_LIMIT
 from .sizes import MIB, format_size, parse_size
 
@@ -19,54 +22,32 @@ MAX_DOMAIN_MEMORY = LAUNCH_ADDRESS_LIMIT - (HIGH_RAM_BASE - LOW_RAM_LIMIT)
 MAX_WEIGHT = 10_000
 MAX_FILE_SIZE = MIB
 
-_NAME = rf"[A-Za-z0-9][A-Za-z0-9._-]{{0,{SVA_NAME_SIZE - 2}}}"
-_ABSENT_FEATURES = {"disk": "disks", "net": "networks", "pci": "PCI pass-through"}
+_ABSENT_FEATURES = {"pci": "PCI pass-through"}
 
 
-def _unquoted(value: object) -> object:
-    """Sizes need quotes, so people put them around plain numbers too."""
-    return int(value) if isinstance(value, str) and re.fullmatch("[0-9]{1,9}", value) else value
-
-
-_Number = Annotated[int, BeforeValidator(_unquoted)]
-
-
-class Domain(BaseModel):
-    """Each description completes "write ...", as the fix for a value that is missing or wrong."""
-
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
-
-    name: str = Field(
-        pattern=f"^{_NAME}$",
-        description=f'a letter or digit and up to {SVA_NAME_SIZE - 2} more of those or ".-_", as in name = "web"',
-    )
-    kernel: Path = Field(description='a path in quotes, as in kernel = "vmlinuz"')
-    initrd: Path | None = Field(None, description='a path in quotes, as in initrd = "initrd.img"')
+class Domain(Table):
+    name: str = Field(pattern=f"^{NAME}$", description=f'{NAME_RULE}, as in name = "web"')
+    kernel: FilePath = Field(description='a path in quotes, as in kernel = "vmlinuz"')
+    initrd: FilePath | None = Field(None, description='a path in quotes, as in initrd = "initrd.img"')
     cmdline: str = Field("", pattern=r"^[^\x00]*$", description='text without NUL, as in cmdline = "console=ttyS0"')
     memory: int = Field(description='a size with a unit, as in memory = "256M"')
-    vcpus: _Number = Field(1, ge=1, le=SVA_MAX_VCPUS, description=f"a whole number from 1 to {SVA_MAX_VCPUS}")
-    weight: _Number = Field(1, ge=1, le=MAX_WEIGHT, description=f"a whole number from 1 to {MAX_WEIGHT}")
-    cpus: list[Annotated[_Number, Field(ge=0, lt=SVA_MAX_CPUS)]] | None = Field(
+    vcpus: Number = Field(1, ge=1, le=SVA_MAX_VCPUS, description=f"a whole number from 1 to {SVA_MAX_VCPUS}")
+    weight: Number = Field(1, ge=1, le=MAX_WEIGHT, description=f"a whole number from 1 to {MAX_WEIGHT}")
+    cpus: list[Annotated[Number, Field(ge=0, lt=SVA_MAX_CPUS)]] | None = Field(
         None, min_length=1, description=f"a list of CPU numbers from 0 to {SVA_MAX_CPUS - 1}, as in cpus = [0, 1]"
     )
     page_size: Literal["2M", "4K"] = Field("2M", description='"2M" or "4K"')
-    inspectable: bool = Field(False, description="true or false, without quotes")
-    overcommit: bool = Field(False, description="true or false, without quotes")
+    inspectable: Flag = False
+    overcommit: Flag = False
     console: Literal["serial", "virtio"] | None = Field(None, description='"serial" or "virtio"')
+    disk: list[Disk] = Field([], max_length=MAX_DISKS, description=f"up to {MAX_DISKS} tables headed [[domain.disk]]")
+    net: list[Net] = Field([], max_length=MAX_NETS, description=f"up to {MAX_NETS} tables headed [[domain.net]]")
 
     @property
     def has_virtio_console(self) -> bool:
         """Unless the file says, input goes where Linux will read it: to the last console on its command line."""
         named = re.findall(r"(?:^|\s)console=(\w+)", re.split(r"(?:^|\s)--(?:\s|$)", self.cmdline)[0])
         return self.console == "virtio" if self.console else named[-1:] == ["hvc0"]
-
-    @field_validator("kernel", "initrd", mode="before")
-    @classmethod
-    def _beside_the_file(cls, value: object, info: ValidationInfo) -> object:
-        if not isinstance(value, str) or not value or "\0" in value:
-            return value
-        folder = info.context["folder"] if info.context else Path()
-        return Path(value).expanduser() if value.startswith("~/") else folder / value
 
     @field_validator("memory", mode="before")
     @classmethod
@@ -84,35 +65,64 @@ class Domain(BaseModel):
         return re.sub(r"\s|I?B$", "", value.upper()) if isinstance(value, str) else value
 
 
-class _File(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
+class _File(Table):
     version: int = Field(1, ge=1, le=1, description="1, the only format that this Senka reads")
     domain: list[Domain] = Field(
         min_length=1, max_length=MAX_DOMAINS, description=f"from 1 to {MAX_DOMAINS} tables, each headed [[domain]]"
     )
 
 
-def _unknown_key(key: str, model: type[BaseModel]) -> str:
+def _inner_tables(model: type[Table]) -> dict[str, type[Table]]:
+    """Those of its keys that hold tables, with their models."""
+    return {
+        key: inner
+        for key, field in model.model_fields.items()
+        for inner in get_args(field.annotation) or [field.annotation]
+        if isinstance(inner, type) and issubclass(inner, Table)
+    }
+
+
+def _unknown_key(key: str, model: type[Table]) -> str:
     if key in _ABSENT_FEATURES:
         return f"this version of Senka has no {_ABSENT_FEATURES[key]}; remove it"
+    in_domain = _inner_tables(Domain)
+    if model is not Domain and key in in_domain:
+        return f"belongs to a domain; head its table [[domain.{key}]]"
     if model is _File and key in Domain.model_fields:
         return "belongs to a domain; put the line [[domain]] above it"
+    if model in in_domain.values() and key in Domain.model_fields:
+        return "belongs to the domain; move it up, to just below the line [[domain]]"
+    for name, inner in _inner_tables(model).items():
+        if model is Domain and key in inner.model_fields:
+            return f"belongs to a {name}; put the line [[domain.{name}]] above it"
     if similar := difflib.get_close_matches(key.lower(), model.model_fields, n=1):
         return f"unknown key; did you mean {similar[0]}?"
     return f"unknown key; remove it, or use one of {', '.join(model.model_fields)}"
 
 
+def _locate(error: ErrorDetails, table: dict[str, Any]) -> tuple[str, type[Table], str | None]:
+    """Return the innermost table that has the error, as the message names it; its model; and the key, if one."""
+    place = ""
+    model: type[Table] = _File
+    steps = list(error["loc"])
+    while steps:
+        key = str(steps.pop(0))
+        inner, value, label = _inner_tables(model).get(key), table.get(key), key
+        if inner and steps and isinstance(value, list):
+            index = int(steps.pop(0))
+            value, label = value[index], f"{key} {index + 1}"
+        if not inner or not isinstance(value, dict) or (not steps and error["type"] != "value_error"):
+            return place, model, key
+        if isinstance(name := value.get("name"), str) and re.fullmatch(NAME, name) and "name" in inner.model_fields:
+            label = f'{key} "{name}"'
+        place, model, table = f"{place}{label}: ", inner, value
+    return place, model, None
+
+
 def _explain(error: ErrorDetails, document: dict[str, Any]) -> str:
-    model: type[BaseModel]
-    match error["loc"]:
-        case ("domain", int(index), key, *_):
-            name = document["domain"][index].get("name")
-            label = f'"{name}"' if isinstance(name, str) and re.fullmatch(_NAME, name) else index + 1
-            model, place = Domain, f"domain {label}: "
-        case location:
-            model, place, key = _File, "", location[0]
-    key = str(key)
+    place, model, key = _locate(error, document)
+    if key is None:
+        return f"{place}{error['ctx']['error']}"
     match error["type"]:
         case "extra_forbidden":
             problem = _unknown_key(key, model)
