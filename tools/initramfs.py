@@ -1,9 +1,10 @@
-"""Makes an initramfs of BusyBox, an /init, and Debian programs with their libraries.
+"""Makes an initramfs of BusyBox, an /init, virtio drivers, and Debian programs with their libraries.
 
 It is not compressed: an emulator takes far longer to inflate it than to read it.
 """
 
 import argparse
+import lzma
 import os
 import re
 import shutil
@@ -14,6 +15,15 @@ from pathlib import Path
 from senka import lab
 
 LOADER = "usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"
+
+# By virtio's device id, each after those that it needs. The cloud kernel has the bus and the console built in.
+VIRTIO_MODULES = {
+    1: ("failover", "net_failover", "virtio_net"),
+    2: ("virtio_blk",),
+    4: ("virtio-rng",),
+    5: ("virtio_balloon",),
+    19: ("vsock", "vmw_vsock_virtio_transport_common", "vmw_vsock_virtio_transport"),
+}
 
 
 def add_file(tree: Path, source: Path, name: str | Path) -> None:
@@ -48,6 +58,17 @@ def add_busybox(tree: Path) -> None:
         (tree / "bin" / applet).symlink_to("busybox")
 
 
+def add_virtio_modules(tree: Path) -> None:
+    """Put the cloud kernel's drivers where guests/linux/init.c looks: in a folder for each kind of device."""
+    (release,) = lab.kernel("cloud-amd64").glob("usr/lib/modules/*")
+    packed = {path.name.removesuffix(".ko.xz"): path for path in release.rglob("*.ko.xz")}
+    for device, modules in VIRTIO_MODULES.items():
+        folder = tree / "modules" / release.name / f"{device:#06x}"
+        folder.mkdir(parents=True)
+        for order, module in enumerate(modules):
+            (folder / f"{order}-{module}.ko").write_bytes(lzma.decompress(packed[module].read_bytes()))
+
+
 def pack(tree: Path, output: Path) -> None:
     names = sorted(path.relative_to(tree) for path in tree.rglob("*"))
     for name in names:
@@ -71,6 +92,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         tree = Path(folder)
         add_busybox(tree)
+        add_virtio_modules(tree)
         add_file(tree, given.init, "init")
         for program in given.programs:
             add_program(tree, lab.extract(program, [program], dependencies=True), f"usr/bin/{program}")

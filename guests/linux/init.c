@@ -1,19 +1,25 @@
 /*
- * Process 1 of the BusyBox guests. It runs a shell on the serial line, or the command after "--" on the kernel's
- * command line, and ends the domain with that status.
+ * Process 1 of the BusyBox guests. It loads the virtio devices' drivers, runs a shell on the console, or the command
+ * after "--" on the kernel's command line, and ends the domain with that status.
  *
  * It leads the terminal's session itself, because Linux hangs up a terminal whose leader exits, and drops the input
  * and output that are still queued.
  */
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/io.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/reboot.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
@@ -21,6 +27,7 @@
 enum {
 	EXIT_STATUS_PORT = 0xf4,
 	COMMAND_LINE_SIZE = 4096,
+	LINE_SIZE = 64,
 	STATUS_CANNOT_RUN = 127,
 	STATUS_SIGNAL_BASE = 128,
 };
@@ -31,12 +38,66 @@ static void mount_or_die(const char *type, const char *path)
 		err(EXIT_FAILURE, "mount %s", path);
 }
 
+static void read_line(const char *path, char line[LINE_SIZE])
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file || !fgets(line, LINE_SIZE, file) || fclose(file))
+		err(EXIT_FAILURE, "%s", path);
+	line[strcspn(line, "\n")] = '\0';
+}
+
+static void for_each_path(const char *pattern, void (*action)(const char *path))
+{
+	glob_t found = {};
+
+	if (glob(pattern, 0, nullptr, &found))
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		action(found.gl_pathv[i]);
+	globfree(&found);
+}
+
+static void load_module(const char *path)
+{
+	int module = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (module < 0 || (syscall(SYS_finit_module, module, "", 0) && errno != EEXIST))
+		warn("%s", path);
+	close(module);
+}
+
+/* tools/initramfs.py sorts the modules by kernel and device id. Another kernel finds none. */
+static void load_driver(const char *id_path)
+{
+	char id[LINE_SIZE];
+	char pattern[PATH_MAX];
+	struct utsname kernel;
+
+	read_line(id_path, id);
+	if (!uname(&kernel) && snprintf(pattern, sizeof(pattern), "/modules/%s/%s/*", kernel.release, id) > 0)
+		for_each_path(pattern, load_module);
+}
+
+/* Linux lists its main console last. */
+static const char *terminal_path(void)
+{
+	char consoles[LINE_SIZE];
+
+	read_line("/sys/class/tty/console/active", consoles);
+
+	const char *virtio = strstr(consoles, "hvc0");
+
+	return virtio && !strchr(virtio, ' ') ? "/dev/hvc0" : "/dev/ttyS0";
+}
+
 static void take_terminal(void)
 {
-	int terminal = open("/dev/ttyS0", O_RDWR | O_NOCTTY | O_CLOEXEC);
+	const char *path = terminal_path();
+	int terminal = open(path, O_RDWR | O_NOCTTY | O_CLOEXEC);
 
 	if (terminal < 0 || setsid() < 0 || ioctl(terminal, TIOCSCTTY, 0))
-		err(EXIT_FAILURE, "/dev/ttyS0");
+		err(EXIT_FAILURE, "%s", path);
 	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
 		dup2(terminal, stream);
 }
@@ -116,6 +177,7 @@ int main(void)
 	mount_or_die("sysfs", "/sys");
 	mount_or_die("devtmpfs", "/dev");
 	take_terminal();
+	for_each_path("/sys/bus/virtio/devices/*/device", load_driver);
 
 	pid_t shell = start_shell(requested_command(), &all);
 

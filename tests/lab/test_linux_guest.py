@@ -13,9 +13,9 @@ GUESTS = Path(os.environ.get("SENKA_BUILD", "build"), "guests/linux").absolute()
 
 
 @contextmanager
-def machine(command_line="", kernel="vmlinux", initrd="initrd.img"):
+def machine(command_line="", kernel="vmlinux", initrd="initrd.img", options=()):
     qemu = ["timeout", "180", "qemu-system-x86_64", "-nodefaults", "-display", "none", "-m", "384", "-no-reboot"]
-    qemu += ["-serial", "stdio", "-device", "isa-debug-exit,iobase=0xf4"]
+    qemu += ["-serial", "stdio", "-device", "isa-debug-exit,iobase=0xf4", *options]
     qemu += ["-kernel", GUESTS / kernel, "-initrd", GUESTS / initrd]
     qemu += ["-append", f"console=ttyS0 quiet panic=-1 {command_line}"]
     with subprocess.Popen(lab.command(qemu, binds=[GUESTS]), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
@@ -48,6 +48,13 @@ def test_a_command_ends_the_domain_with_its_status_after_all_output():
 def test_a_long_command_comes_in_quotes():
     with machine(f'-- "set -- {"word " * 40}; exit $#"') as process:
         assert finish(process)[1] == 40
+
+
+def test_only_the_drivers_of_present_devices_are_loaded():
+    with machine("-- cut -d' ' -f1 /proc/modules", options=["-device", "virtio-net-pci,romfile="]) as process:
+        output = finish(process)[0]
+    assert "virtio_net\r\n" in output
+    assert "virtio_blk" not in output
 
 
 def test_reboot_restarts():
