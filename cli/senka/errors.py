@@ -34,7 +34,7 @@ class TimedOutError(SenkaError):
 
 
 class SettingError(Exception):
-    """One key of a domain is at fault. Whoever knows the file and the domain turns this into an InputError."""
+    """One key of a domain is at fault. Whoever knows the file turns this into an InputError."""
 
-    def __init__(self, key: str, problem: str) -> None:
-        super().__init__(f"{key}: {problem}")
+    def __init__(self, key: str, problem: str, domain: str | None = None) -> None:
+        super().__init__(f'domain "{domain}": {key}: {problem}' if domain else f"{key}: {problem}")

@@ -8,6 +8,8 @@ MIB = 1 << 20
 GIB = 1 << 30
 PAGE_SIZE = 4 * KIB
 UNIT_SIZE = 2 * MIB
+# GRUB places a module in one piece below 4 GiB, where many PCs have only 2 GiB of RAM.
+MAX_BUNDLE_SIZE = 3 * GIB // 2
 
 _SIZE = re.compile(r"\s*(\d{1,20}(?:\.\d{1,20})?)\s*(?:([mg])(?:i?b)?)?\s*", re.IGNORECASE | re.ASCII)
 

@@ -11,10 +11,8 @@ from .errors import InputError, SettingError
 from .launch import image
 from .launch.kernel import LoadedKernel, load_kernel
 from .regions import Regions
-from .sizes import GIB, KIB, MIB, UNIT_SIZE, align_up, format_size
+from .sizes import KIB, MAX_BUNDLE_SIZE, MIB, UNIT_SIZE, align_up, format_size
 
-# GRUB places a module in one piece below 4 GiB, where many PCs have only 2 GiB of RAM.
-MAX_BUNDLE_SIZE = 3 * GIB // 2
 MAX_MACHINE_MEMORY = SVA_MAX_UNITS * UNIT_SIZE
 
 OWN_MEMORY = 16 * MIB
@@ -55,8 +53,10 @@ class System:
             limit = f"vCPUs, domains and CPUs together must stay below {SVA_MAX_THREADS}"
             raise self.refusal("vcpus", f"{limit}; use {excess} fewer")
         if self.bundle_size() > MAX_BUNDLE_SIZE:
-            total = f"all kernels and initrds together take {format_size(self.bundle_size())}"
-            raise self.refusal("initrd", f"{total}; keep them under {format_size(MAX_BUNDLE_SIZE)}")
+            key = "disk" if any(domain.disk for domain in self.domains) else "initrd"
+            what = "kernels, initrds and disks' data" if key == "disk" else "kernels and initrds"
+            total = f"all {what} together take {format_size(self.bundle_size())}"
+            raise self.refusal(key, f"{total}; keep them under {format_size(MAX_BUNDLE_SIZE)}")
         if number := self.regions.overfull_domain():
             raise self.refusal(
                 "disk", "its disks and links do not fit in its window; use fewer", self.domains[number - 1]
@@ -77,6 +77,9 @@ def read_system(path: Path) -> System:
             system.kernels[domain.name] = load_kernel(domain)
         except SettingError as error:
             raise _refusal(path, error, domain) from None
-    system.buses.update(devices.plan(system.domains, system.regions))
+    try:
+        system.buses.update(devices.plan(system.domains, system.regions))
+    except SettingError as error:
+        raise _refusal(path, error, None) from None
     system.check_limits(cpus=1)
     return system

@@ -1,6 +1,33 @@
-from ..sizes import format_size
+from typing import TYPE_CHECKING
+
+from ..sizes import UNIT_SIZE, format_size
 from .options import SystemFile
 from .table import print_table
+
+if TYPE_CHECKING:
+    from ..system import System
+
+
+def _print_disks(system: "System") -> None:
+    from ..devices.device import DISK_SLOTS
+    from ..devices.disk import BlockDevice
+
+    rows = [
+        (
+            domain.name,
+            f"vd{chr(ord('a') + index)}",
+            disk.path.name,
+            format_size(device.disk_size),
+            format_size(device.data_size),
+            "refused" if disk.readonly else f"in {format_size(device.scratch_units * UNIT_SIZE)} of memory",
+        )
+        for domain in system.domains
+        for index, disk in enumerate(domain.disk)
+        if isinstance(device := system.buses[domain.name][DISK_SLOTS[index]], BlockDevice)
+    ]
+    if rows:
+        print()
+        print_table(("domain", "disk", "file", "size", "data", "writes"), rows)
 
 
 def check(file: SystemFile) -> None:
@@ -23,4 +50,5 @@ def check(file: SystemFile) -> None:
         for domain in system.domains
     ]
     print_table(("name", "kernel", "initrd", "memory", "pages", "vcpus", "weight", "cpus", "access"), rows)
+    _print_disks(system)
     print(f"{file} is valid, and needs a machine with {format_size(system.memory_needed(cpus=1))} of free RAM.")

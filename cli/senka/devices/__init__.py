@@ -4,6 +4,7 @@ from ..config import Domain
 from ..regions import Regions
 from . import basic
 from .device import Bus
+from .disk import Disks
 from .layout import DEVICE_LAYOUT_ADDRESS, DeviceLayout
 
 
@@ -17,6 +18,8 @@ def _layouts(bus: Bus) -> bytes:
 def plan(domains: list[Domain], regions: Regions) -> dict[str, Bus]:
     """Return each domain's devices, by its name."""
     buses = {domain.name: basic.devices(domain) for domain in domains}
+    disks = Disks(regions)
     for number, domain in enumerate(domains, 1):
+        buses[domain.name] |= disks.devices(number, domain)
         regions.constant(number, _layouts(buses[domain.name]), at=DEVICE_LAYOUT_ADDRESS)
     return buses

@@ -1,6 +1,6 @@
 """[[domain.disk]]"""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -8,11 +8,12 @@ from ..sizes import GIB, format_size, parse_size
 from . import FilePath, Flag, Table
 
 MAX_DISKS = 12
-MAX_WRITE_MEMORY = 1024 * GIB
+MAX_WRITE_MEMORY = 64 * GIB  # its map must fit in the core's window
 
 
 class Disk(Table):
     path: FilePath = Field(description='a path in quotes, as in path = "debian.qcow2"')
+    format: Literal["raw", "qcow2"] | None = Field(None, description='"raw" or "qcow2"')
     readonly: Flag = False
     ephemeral: Flag = False
     write_memory: int | None = Field(None, description='a size with a unit, as in write_memory = "256M"')

@@ -1,0 +1,12 @@
+/* An ephemeral disk: its image, under the blocks that the guest has written, which lie in scratch units. */
+#pragma once
+
+#include "virtio/block_request.h"
+
+/* Each moves at most `size` of the request's next bytes, and perhaps none yet. False if the device has stopped. */
+[[nodiscard]] bool block_overlay_read(struct virtio_device *device, struct block_request *request,
+				      const struct block_settings *settings, uint32_t size);
+[[nodiscard]] bool block_overlay_write(struct virtio_device *device, struct block_request *request,
+				       const struct block_settings *settings, uint32_t size);
+/* Forgets all writes, and gives their memory back. May let other threads run. */
+void block_overlay_discard(const struct block_overlay *overlay);
