@@ -62,21 +62,27 @@ def _apt_environment(suite: str) -> Iterator[dict[str, str]]:
         yield environment
 
 
+def download(folder: Path, packages: Sequence[str], *, dependencies: bool, suite: str = DEFAULT_SUITE) -> list[Path]:
+    """Put the packages' archives in the empty `folder`, and return them, the largest first."""
+    (folder / "partial").mkdir()
+    verb = ["install", "--download-only", "--yes"] if dependencies else ["download"]
+    with _apt_environment(suite) as environment:
+        host.run(
+            ["apt-get", "-o", f"Dir::Cache::Archives={folder}", *verb, "--", *packages], cwd=folder, env=environment
+        )
+    return sorted(folder.glob("*.deb"), key=lambda archive: -archive.stat().st_size)
+
+
+def unpack_archives(destination: Path, archives: Sequence[Path]) -> None:
+    host.progress(f"unpacking {sum(archive.stat().st_size for archive in archives) >> 20} MiB")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda archive: host.run(["dpkg-deb", "--extract", archive, destination]), archives))
+
+
 def unpack(destination: Path, packages: Sequence[str], *, dependencies: bool, suite: str = DEFAULT_SUITE) -> None:
     """Put the packages' files in `destination`. Their installation scripts are not run."""
     with tempfile.TemporaryDirectory(dir=destination) as downloads:
-        (Path(downloads) / "partial").mkdir()
-        verb = ["install", "--download-only", "--yes"] if dependencies else ["download"]
-        with _apt_environment(suite) as environment:
-            host.run(
-                ["apt-get", "-o", "Dir::Cache::Archives=" + downloads, *verb, "--", *packages],
-                cwd=Path(downloads),
-                env=environment,
-            )
-        archives = sorted(Path(downloads).glob("*.deb"), key=lambda archive: -archive.stat().st_size)
-        host.progress(f"unpacking {sum(archive.stat().st_size for archive in archives) >> 20} MiB")
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(lambda archive: host.run(["dpkg-deb", "--extract", archive, destination]), archives))
+        unpack_archives(destination, download(Path(downloads), packages, dependencies=dependencies, suite=suite))
 
 
 def extract(name: str, packages: Sequence[str], *, dependencies: bool = False, suite: str = DEFAULT_SUITE) -> Path:
