@@ -3,15 +3,27 @@
 
 #include "base.h"
 
+struct bytes {
+	const uint8_t *start;
+	uint64_t size;
+};
+
 struct acpi {
 	uint32_t apic_ids[SVA_MAX_CPUS]; /* of the enabled CPUs, each once; further ones are left alone */
 	uint32_t cpu_count;
-	uint32_t pm_timer_port; /* or 0 */
-	/* The route of the one ISA interrupt that was asked for. */
+	uint32_t pm_timer_port;        /* or 0 */
+	struct bytes madt, dmar, mcfg; /* whole tables, or empty */
+};
+
+struct isa_route {
 	uint32_t ioapic_address; /* or 0 */
 	uint32_t ioapic_pin;
+	uint8_t ioapic_id;
 	bool active_low;
 };
 
 /* `memory` is physical memory up to `limit`. Tables that are damaged or lie beyond it are passed over. */
-void acpi_read(struct acpi *out, const void *rsdp, uint32_t isa_irq, uintptr_t memory, uint64_t limit);
+void acpi_read(struct acpi *out, const void *rsdp, uintptr_t memory, uint64_t limit);
+/* Fields are unaligned. One that a short, older table lacks reads as 0. */
+uint64_t acpi_field(struct bytes bytes, uint64_t offset, uint32_t size);
+struct isa_route acpi_route(const struct acpi *acpi, uint32_t isa_irq);

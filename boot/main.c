@@ -64,7 +64,7 @@ static uint64_t find_low_page(const struct memory_map *map)
 
 	if (!loader.rsdp)
 		boot_fail("the firmware has no ACPI tables");
-	acpi_read(&acpi, loader.rsdp, bundle->serial_irq, 0, BOOT_MAPPED_LIMIT);
+	acpi_read(&acpi, loader.rsdp, 0, BOOT_MAPPED_LIMIT);
 	host.tsc_hz = boot_system()->tsc_hz = tsc_measure_hz(acpi.pm_timer_port);
 	if (!host.tsc_hz)
 		boot_fail("no clock runs that the TSC could be measured against");
@@ -75,6 +75,6 @@ static uint64_t find_low_page(const struct memory_map *map)
 	msr_bitmap_build();
 	domains_create(bundle);
 	pool_close();
-	serial_route_interrupt(&acpi);
+	serial_route_interrupt(&acpi, bundle->serial_irq);
 	processors_enter_core();
 }

@@ -5,4 +5,4 @@
 
 void serial_init(uint16_t port, uint8_t divisor);
 /* To the boot CPU. */
-void serial_route_interrupt(const struct acpi *acpi);
+void serial_route_interrupt(const struct acpi *acpi, uint32_t isa_irq);

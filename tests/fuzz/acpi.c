@@ -70,6 +70,7 @@ static void check_cpus(const struct acpi *acpi, const struct blob *entries)
 
 static void check_route(const struct acpi *acpi, const struct blob *entries, uint32_t isa_irq)
 {
+	struct isa_route route = acpi_route(acpi, isa_irq);
 	uint32_t interrupt = isa_irq;
 	bool active_low = false, exists = false;
 
@@ -90,17 +91,18 @@ static void check_route(const struct acpi *acpi, const struct blob *entries, uin
 
 		uint32_t pin = interrupt - word_at(entry + 8);
 
-		assert(acpi->ioapic_address && acpi->ioapic_pin <= pin);
-		exists |= acpi->ioapic_address == word_at(entry + 4) && acpi->ioapic_pin == pin;
+		assert(route.ioapic_address && route.ioapic_pin <= pin);
+		exists |= route.ioapic_address == word_at(entry + 4) && route.ioapic_pin == pin;
 	}
-	assert(exists == (acpi->ioapic_address != 0));
-	assert(acpi->active_low == active_low);
+	assert(exists == (route.ioapic_address != 0));
+	assert(route.active_low == active_low);
 }
 
 static struct acpi read_tables(const struct blob *memory, uint32_t isa_irq)
 {
-	struct acpi acpi = acpi_read_from(memory, isa_irq);
+	struct acpi acpi = acpi_read_from(memory);
 
+	acpi_route(&acpi, isa_irq);
 	assert(acpi.cpu_count <= SVA_MAX_CPUS && !times_listed(&acpi, UINT32_MAX));
 	for (uint32_t i = 0; i < acpi.cpu_count; i++)
 		assert(times_listed(&acpi, acpi.apic_ids[i]) == 1);

@@ -29,7 +29,7 @@ static void add_x2apic_cpu(uint32_t id, uint32_t flags)
 
 static void add_ioapic(uint32_t address, uint32_t first_interrupt)
 {
-	blob_add(&entries, ENTRY_IOAPIC | 12 << 8, 4);
+	blob_add(&entries, ENTRY_IOAPIC | 12 << 8 | first_interrupt << 16, 4);
 	blob_add(&entries, address, 4);
 	blob_add(&entries, first_interrupt, 4);
 }
@@ -53,13 +53,20 @@ static struct acpi read_with(size_t offset, uint64_t value, size_t size)
 	struct blob changed = memory.blob;
 
 	blob_set(&changed, offset, value, size);
-	return acpi_read_from(&changed, COM1_IRQ);
+	return acpi_read_from(&changed);
 }
 
 static struct acpi build_and_read(void)
 {
 	build();
-	return acpi_read_from(&memory.blob, COM1_IRQ);
+	return acpi_read_from(&memory.blob);
+}
+
+static struct isa_route route_of(uint32_t isa_irq)
+{
+	struct acpi acpi = build_and_read();
+
+	return acpi_route(&acpi, isa_irq);
 }
 
 TEST(acpi_sparse_wide_disabled_and_repeated_ids)
@@ -97,7 +104,7 @@ TEST(acpi_more_cpus_than_senka_uses)
 
 	CHECK_EQUAL(acpi.cpu_count, SVA_MAX_CPUS);
 	CHECK_EQUAL(acpi.apic_ids[SVA_MAX_CPUS - 1], 2ULL * (SVA_MAX_CPUS - 1));
-	CHECK_EQUAL(acpi.ioapic_address, 0xfec00000);
+	CHECK_EQUAL(route_of(COM1_IRQ).ioapic_address, 0xfec00000);
 }
 
 TEST(acpi_route_among_several_ioapics)
@@ -108,18 +115,26 @@ TEST(acpi_route_among_several_ioapics)
 	add_override(0, 2, 0);
 	add_override(9, 9, 0xf);
 
-	struct acpi acpi = build_and_read();
+	struct isa_route route = route_of(COM1_IRQ);
 
-	CHECK(acpi.ioapic_address == 0xfec00000 && acpi.ioapic_pin == COM1_IRQ && !acpi.active_low);
+	CHECK(route.ioapic_address == 0xfec00000 && route.ioapic_pin == COM1_IRQ && !route.active_low);
+	CHECK(route_of(0).ioapic_pin == 2 && route_of(9).active_low);
 	add_override(COM1_IRQ, 30, 3);
-	acpi = build_and_read();
-	CHECK(acpi.ioapic_address == 0xfec01000 && acpi.ioapic_pin == 6 && acpi.active_low);
+	route = route_of(COM1_IRQ);
+	CHECK(route.ioapic_address == 0xfec01000 && route.ioapic_id == 24 && route.ioapic_pin == 6 && route.active_low);
+}
+
+TEST(acpi_keeps_the_tables_of_the_iommu_and_of_pci)
+{
+	CHECK(!build_and_read().dmar.size && !build_and_read().mcfg.size);
+	CHECK_EQUAL(read_with(memory.madt, 0x52414d44, 4).dmar.size, MADT_HEADER_SIZE);
+	CHECK_EQUAL(read_with(memory.madt, 0x4746434d, 4).mcfg.size, MADT_HEADER_SIZE);
 }
 
 TEST(acpi_without_an_ioapic_for_the_line)
 {
 	add_ioapic(0xfec01000, 24);
-	CHECK_EQUAL(build_and_read().ioapic_address, 0);
+	CHECK_EQUAL(route_of(COM1_IRQ).ioapic_address, 0);
 }
 
 TEST(acpi_pm_timer_in_either_field)

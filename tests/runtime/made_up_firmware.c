@@ -72,13 +72,14 @@ void acpi_memory_build(struct acpi_memory *memory, uint32_t pm_timer_port, const
 	blob_set(blob, memory->fadt + 76, pm_timer_port, 4);
 }
 
-struct acpi acpi_read_from(const struct blob *memory, uint32_t isa_irq)
+struct acpi acpi_read_from(const struct blob *memory)
 {
-	void *copy = exact_copy(memory->bytes, memory->size);
+	static void *copy;
 	struct acpi acpi = {};
 
-	acpi_read(&acpi, copy, isa_irq, (uintptr_t)copy, memory->size);
 	free(copy);
+	copy = exact_copy(memory->bytes, memory->size);
+	acpi_read(&acpi, copy, (uintptr_t)copy, memory->size);
 	return acpi;
 }
 

@@ -33,7 +33,8 @@ struct acpi_memory {
 };
 
 void acpi_memory_build(struct acpi_memory *memory, uint32_t pm_timer_port, const struct blob *madt_entries);
-struct acpi acpi_read_from(const struct blob *memory, uint32_t isa_irq);
+/* The tables that it names last until the next call. */
+struct acpi acpi_read_from(const struct blob *memory);
 
 /* Asserts that the map's free runs are just the addresses that its entries leave free. Returns their total size. */
 uint64_t check_free_runs(const struct memory_map *map);

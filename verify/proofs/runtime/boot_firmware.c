@@ -10,10 +10,11 @@
 #include "memory_map.c"
 #include "multiboot.c"
 
-UNWIND(field, 0, 9);
+UNWIND(acpi_field, 0, 9);
 SHRINK(SVA_MAX_CPUS, 2);
 UNWIND(read_madt, 0, 3);
-UNWIND(read_madt, 1, 3);
+UNWIND(acpi_route, 0, 3);
+UNWIND(acpi_route, 1, 3);
 UNWIND(add_cpu, 0, 3);
 UNWIND(acpi_read, 0, 3);
 UNWIND(multiboot_read, 0, 8);
@@ -35,7 +36,8 @@ PROOF(acpi_madt)
 	for (int i = 0; i < 2; i++)
 		at += madt_entry(madt, at).size;
 	assume(!madt_entry(madt, at).size);
-	read_madt(&acpi, madt, any(uint8_t));
+	read_madt(&acpi, madt);
+	acpi_route(&acpi, any(uint8_t));
 	if (acpi.cpu_count >= 2)
 		check(acpi.apic_ids[0] != acpi.apic_ids[acpi.cpu_count - 1], "no CPU is started twice");
 }
@@ -47,7 +49,7 @@ PROOF(acpi_tables)
 	ANY_BYTES(memory, MADT_ENTRIES);
 	ANY_BYTES(rsdp, TABLE_HEADER_SIZE);
 
-	acpi_read(&acpi, rsdp, any(uint8_t), (uintptr_t)memory, sizeof(memory));
+	acpi_read(&acpi, rsdp, (uintptr_t)memory, sizeof(memory));
 	check(!acpi.cpu_count && !acpi.pm_timer_port, "nothing is read beyond the limit");
 }
 

@@ -145,7 +145,7 @@ void serial_init(uint16_t port, uint8_t divisor)
 {
 }
 
-void serial_route_interrupt(const struct acpi *acpi)
+void serial_route_interrupt(const struct acpi *acpi, uint32_t isa_irq)
 {
 }
 
@@ -153,7 +153,7 @@ void spaces_build_global(uint64_t apic_page)
 {
 }
 
-void acpi_read(struct acpi *out, const void *rsdp, uint32_t isa_irq, uintptr_t memory, uint64_t limit)
+void acpi_read(struct acpi *out, const void *rsdp, uintptr_t memory, uint64_t limit)
 {
 }
 

@@ -13,6 +13,7 @@ static void others_run(void);
 
 #include "descriptors.c"
 #include "host/ports.c"
+#include "ioapic.c"
 #include "processors.c"
 #include "serial.c"
 
@@ -183,14 +184,17 @@ PROOF(descriptors)
 	check(!host_idt[vector].interrupt_stack == (vector >= EXCEPTION_COUNT), "no exception uses the core's stack");
 }
 
+struct isa_route acpi_route(const struct acpi *acpi, uint32_t isa_irq)
+{
+	return any(struct isa_route);
+}
+
 PROOF(serial_line)
 {
 	static struct acpi acpi;
 
-	havoc(acpi.ioapic_address);
-	havoc(acpi.ioapic_pin);
 	havoc(cpus[0].apic_id);
 	serial_init(any(uint16_t), any(uint8_t));
-	serial_route_interrupt(&acpi);
+	serial_route_interrupt(&acpi, any(uint8_t));
 	check(cpus[0].apic_id < UINT8_MAX, "the interrupt can name the boot CPU");
 }
