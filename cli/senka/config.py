@@ -13,7 +13,7 @@ from .bundle_format import LAUNCH_ADDRESS_LIMIT, SVA_MAX_CPUS, SVA_MAX_DOMAINS, 
 from .errors import InputError
 from .keys import NAME, NAME_RULE, FilePath, Flag, Number, Table
 from .keys.disk import MAX_DISKS, Disk
-from .keys.net import MAX_NETS, Net
+from .keys.net import MAX_CID, MAX_NETS, MIN_CID, Net
 from .launch.platform import HIGH_RAM_BASE, LOW_RAM_LIMIT
 from .sizes import MIB, format_size, parse_size
 
@@ -42,6 +42,10 @@ class Domain(Table):
     console: Literal["serial", "virtio"] | None = Field(None, description='"serial" or "virtio"')
     disk: list[Disk] = Field([], max_length=MAX_DISKS, description=f"up to {MAX_DISKS} tables headed [[domain.disk]]")
     net: list[Net] = Field([], max_length=MAX_NETS, description=f"up to {MAX_NETS} tables headed [[domain.net]]")
+    vsock: list[Annotated[str, Field(pattern=f"^{NAME}$")]] = Field(
+        [], max_length=MAX_DOMAINS, description='a list of other domains\' names, as in vsock = ["db"]'
+    )
+    cid: Number | None = Field(None, ge=MIN_CID, le=MAX_CID, description=f"a whole number from {MIN_CID} to {MAX_CID}")
 
     @property
     def has_virtio_console(self) -> bool:

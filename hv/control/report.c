@@ -4,9 +4,12 @@
 #include "devices/wall_clock.h"
 #include "domain.h"
 #include "memory.h"
+#include "virtio/traffic.h"
 
 /* The width of uint64_t is `long` here, but stb_sprintf reads 64 bits for certain only with `ll`. */
 typedef unsigned long long wide_t;
+
+struct traffic traffic[SVA_MAX_DOMAINS][TRAFFIC_KINDS];
 
 static void name_domain(uint32_t domain)
 {
@@ -68,6 +71,17 @@ static void start_stats(void)
 		     totals.free, totals.reserved, (wide_t)sva_system.own_bytes);
 }
 
+static void count_traffic(const char *name, const struct traffic *counts)
+{
+	if (!counts->used)
+		return;
+	serial_print(WIRE_CONTROL, ",\"%s\":{\"sent\":%llu,\"received\":%llu,\"spoofed\":%llu,\"malformed\":%llu,",
+		     name, (wide_t)counts->sent, (wide_t)counts->received, (wide_t)counts->spoofed,
+		     (wide_t)counts->malformed);
+	serial_print(WIRE_CONTROL, "\"unreachable\":%llu,\"congested\":%llu,\"undelivered\":%llu}",
+		     (wide_t)counts->unreachable, (wide_t)counts->congested, (wide_t)counts->undelivered);
+}
+
 static void count_domain(uint32_t domain)
 {
 	const struct sva_domain_info *info = &sva_system.domains[domain];
@@ -83,6 +97,8 @@ static void count_domain(uint32_t domain)
 	serial_print(WIRE_CONTROL,
 		     ",\"cpu_ticks\":%llu,\"bound_units\":%u,\"launches\":%u,\"switches\":%llu,\"exits\":%llu", ticks,
 		     memory_units_held(domain), (uint32_t)domains[domain].launches, switches, exits);
+	count_traffic("net", &traffic[domain][TRAFFIC_NET]);
+	count_traffic("vsock", &traffic[domain][TRAFFIC_VSOCK]);
 }
 
 static const char *defence_name(enum sva_defence_state state)

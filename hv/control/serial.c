@@ -16,7 +16,7 @@
 #undef double
 
 enum {
-	OUTBOX_SIZE = 2048,
+	OUTBOX_SIZE = 4096,
 	NO_CHANNEL = 0,
 	NO_UART = 0xff,          /* what its line status reads as */
 	MAX_BYTES_PER_PASS = 64, /* received */

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 enum {
-	SERIAL_PIECE_SIZE = 512 /* the most that may be sent each time serial_wants_more() is true */
+	SERIAL_PIECE_SIZE = 1536 /* the most that may be sent each time serial_wants_more() is true */
 };
 
 struct serial_byte {

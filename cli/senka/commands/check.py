@@ -1,6 +1,7 @@
 from typing import TYPE_CHECKING
 
 from ..sizes import UNIT_SIZE, format_size
+from .links import print_links
 from .options import SystemFile
 from .table import print_table
 
@@ -51,4 +52,5 @@ def check(file: SystemFile) -> None:
     ]
     print_table(("name", "kernel", "initrd", "memory", "pages", "vcpus", "weight", "cpus", "access"), rows)
     _print_disks(system)
+    print_links(system.domains)
     print(f"{file} is valid, and needs a machine with {format_size(system.memory_needed(cpus=1))} of free RAM.")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..sizes import UNIT_SIZE, format_size
+from .links import print_traffic
 from .table import print_table
 
 GUARANTEES = {
@@ -63,6 +64,7 @@ def print_stats(reply: dict[str, Any]) -> None:
         for domain in reply["domains"]
     ]
     print_table(("id", "name", "cpu time", "in use", "launches", "switches", "exits"), rows)
+    print_traffic(reply)
 
 
 def print_security(reply: dict[str, Any]) -> None:

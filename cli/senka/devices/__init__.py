@@ -2,7 +2,7 @@
 
 from ..config import Domain
 from ..regions import Regions
-from . import basic
+from . import basic, net, vsock
 from .device import Bus
 from .disk import Disks
 from .layout import DEVICE_LAYOUT_ADDRESS, DeviceLayout
@@ -18,6 +18,8 @@ def _layouts(bus: Bus) -> bytes:
 def plan(domains: list[Domain], regions: Regions) -> dict[str, Bus]:
     """Return each domain's devices, by its name."""
     buses = {domain.name: basic.devices(domain) for domain in domains}
+    net.add_devices(domains, buses, regions)
+    vsock.Links(domains, regions).add_devices(buses)
     disks = Disks(regions)
     for number, domain in enumerate(domains, 1):
         buses[domain.name] |= disks.devices(number, domain)
