@@ -18,6 +18,12 @@ static inline void require(bool condition)
 		__builtin_trap();
 }
 
+/* What lies at an address that the CLI or the runtime gave. */
+static inline void *window_at(uint32_t address)
+{
+	return (void *)(uintptr_t)address;
+}
+
 static inline uint64_t min(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;
