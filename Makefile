@@ -23,7 +23,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory --jobs=$(JOBS)
 
 include tools/setup.mk
 -include llvm-passes/build.mk hv/build.mk sva-runtime/build.mk verify/build.mk
--include guests/linux/build.mk guests/build.mk bench/build.mk tests/build.mk
+-include guests/linux/build.mk guests/build.mk bench/build.mk tests/build.mk $(wildcard examples/*/build.mk)
 include tools/checks.mk
 
 .PHONY: all run test test-long verify clean help

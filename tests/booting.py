@@ -52,16 +52,19 @@ def write_system(path, domains, top=None):
 
 
 class System:
-    """A running `senka run`. `typed` is all its input, `top` the file's top-level keys, and the rest its options."""
+    """A running `senka run`. `typed` is all of its input, and unnamed keywords are its options.
 
-    def __init__(self, folder, domains, *, typed=None, top=None, timeout=TIMEOUT, **options):
+    It runs `file`, or else one made of the domains and the top-level keys in `top`.
+    """
+
+    def __init__(self, folder, domains, *, typed=None, top=None, file=None, timeout=TIMEOUT, **options):
         self.socket = folder / "socket"
         self.stdout = b""
         self.stderr = b""
         self._unread = 0
         self._open = {"stdout", "stderr"}
         self._changed = threading.Condition()
-        command = [SENKA, "run", write_system(folder / "system.toml", domains, top)]
+        command = [SENKA, "run", file or write_system(folder / "system.toml", domains, top)]
         for name, value in {"socket": self.socket, "timeout": timeout, **options}.items():
             command += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)

@@ -1,6 +1,6 @@
 # Checks of the whole source tree.
 
-SOURCE_FOLDERS := $(wildcard bench boot cli guests hv llvm-passes sva-runtime tests tools verify)
+SOURCE_FOLDERS := $(wildcard bench boot cli examples guests hv llvm-passes sva-runtime tests tools verify)
 C_FILES = $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
 TYPED_PYTHON = $(shell find $(filter-out tests,$(SOURCE_FOLDERS)) -name '*.py')
 
