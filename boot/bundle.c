@@ -1,5 +1,7 @@
 #include "bundle.h"
 
+#include <linux/virtio_pci.h>
+
 #include "boot.h"
 #include "threads/domain.h"
 
@@ -44,9 +46,13 @@ static bool devices_are_valid(const struct launch_header *image, uint64_t room)
 {
 	if (image->device_count > min(SVA_MAX_DEVICES, room / sizeof(struct launch_device)))
 		return false;
-	for (uint32_t i = 0; i < image->device_count; i++)
-		if (bundle_device(image, i)->queue_count > SVA_MAX_QUEUES)
+	for (uint32_t i = 0; i < image->device_count; i++) {
+		const struct launch_device *device = bundle_device(image, i);
+
+		if (device->queue_count > SVA_MAX_QUEUES || device->msix_capability >= LAUNCH_CONFIG_WORDS ||
+		    device->access_capability > LAUNCH_CONFIG_WORDS - sizeof(struct virtio_pci_cfg_cap) / 4)
 			return false;
+	}
 	return true;
 }
 

@@ -15,6 +15,7 @@ enum {
 	LAUNCH_MMIO_RANGES = 8,
 	LAUNCH_SEGMENTS = 16,
 	LAUNCH_CPUID_RULES = 64,
+	LAUNCH_CONFIG_WORDS = 64,
 };
 
 #define LAUNCH_ADDRESS_LIMIT (1ULL << 39) /* RAM ends at or below this */
@@ -99,14 +100,15 @@ struct launch_entry {
 /* Where a virtio device's BAR 0 lies, with its common configuration: a page for each slot. */
 #define LAUNCH_COMMON_CONFIG 0xfe000000ULL
 
-/* Function 0 of a slot on PCI bus 0. */
+/* Function 0 of a slot on PCI bus 0. That of an empty slot is zeros. */
 struct launch_device {
-	uint8_t config[256];   /* as after a reset */
-	uint8_t writable[256]; /* a BAR takes only its sizing probe, and decodes where `config` put it */
+	uint32_t config[LAUNCH_CONFIG_WORDS];   /* as after a reset */
+	uint32_t writable[LAUNCH_CONFIG_WORDS]; /* a BAR takes only its sizing probe, and decodes where `config` put it
+						 */
 	uint64_t features;
 	uint16_t queue_count; /* 0 for a device that is not virtio */
 	uint16_t queue_size;
-	uint8_t msix_capability;   /* offsets in `config` */
+	uint8_t msix_capability;   /* indexes in `config` */
 	uint8_t access_capability; /* VIRTIO_PCI_CAP_PCI_CFG */
 	uint8_t entropy;           /* the runtime, not the core, chooses what its buffers get */
 	uint8_t reserved;

@@ -153,6 +153,7 @@ void features_probe(uint32_t without)
 	features_cpuid(7, 0, leaf_7);
 	features_cpuid(0xd, 0, xsave_leaf);
 	features_cpuid(0x80000008, 0, widths);
+	require(leaf_1[ECX] & CPUID_1_ECX_RDRAND, "RDRAND");
 	if (require(leaf_1[ECX] & CPUID_1_ECX_VMX, "Intel VT-x")) {
 		require(firmware_allows_vmx(),
 			"VT-x (turn on \"Intel Virtualization Technology\" in the firmware's settings)");

@@ -1,6 +1,8 @@
 #include "spaces.h"
 
 #include "boot.h"
+#include "bundle.h"
+#include "devices/device.h"
 #include "memory/ram.h"
 #include "page_tables.h"
 #include "pool.h"
@@ -78,6 +80,22 @@ static void build_split_tables(uint64_t *space, struct domain *domain)
 	tables_populate(space, EPT_TABLE_BASE, EPT_TABLE_BASE + domain->split_tables * PAGE_SIZE);
 }
 
+static void build_devices(uint64_t *space, struct domain *domain)
+{
+	for (uint32_t slot = 0; slot < domain->header.device_count; slot++) {
+		const struct launch_device *template = bundle_device((const void *)domain->image.raw, slot);
+
+		if (!template->config[0])
+			continue;
+
+		struct device *device = pool_take_page();
+
+		copy_bytes(&device->template, template, sizeof(*template));
+		*tables_entry(space, DEVICES_BASE + slot * PAGE_SIZE, LEVEL_PAGE) = (uintptr_t)device | MAP_DATA;
+		domain->devices |= 1U << slot;
+	}
+}
+
 uint64_t *spaces_build_domain(struct domain *domain)
 {
 	uint64_t *space = pool_take_page();
@@ -87,6 +105,7 @@ uint64_t *spaces_build_domain(struct domain *domain)
 		return control_space = space;
 
 	build_link(space, domain->id);
+	build_devices(space, domain);
 	domain->ept_root.raw = (uintptr_t)pool_take_page();
 	for (uint32_t i = 0; i < SVA_RAM_RANGES; i++)
 		build_ept(space, domain, domain->header.ram[i]);

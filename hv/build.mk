@@ -2,7 +2,9 @@
 
 CORE_SOURCES := $(sort $(wildcard hv/*.c hv/*/*.c))
 CORE_BITCODE := $(CORE_SOURCES:%.c=$(B)/%.bc)
-CORE_INCLUDES := -iquote hv -Isva-runtime/include -isystem /usr/include/stb
+# For Linux's headers of PCI and virtio.
+UAPI_INCLUDES := -idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu
+CORE_INCLUDES := -iquote hv -Isva-runtime/include -isystem /usr/include/stb $(UAPI_INCLUDES)
 CORE_WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wimplicit-fallthrough -Wmissing-prototypes -Werror
 
 $(B)/hv/%.bc: hv/%.c hv/build.mk llvm-passes/build.mk | $(SETUP)

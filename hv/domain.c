@@ -1,8 +1,10 @@
 #include "domain.h"
 
 #include "control/control.h"
+#include "control/notice.h"
 #include "devices/chipset.h"
 #include "memory.h"
+#include "virtio/service.h"
 
 struct domain domains[SVA_MAX_DOMAINS];
 SVA_DOMAIN_PRIVATE struct domain_identity this_domain;
@@ -50,6 +52,8 @@ static void launch(struct domain *domain)
 {
 	require(sva_domain_launch() == SVA_OK);
 	chipset_reset();
+	virtio_power_on();
+	notice_reset();
 	domain->joined = 0;
 	domain->live = this_domain.vcpu_count;
 	domain->ending = END_NONE;
@@ -76,11 +80,13 @@ void domain_main(uint32_t id)
 		launch(domain);
 		while (domain->live)
 			sched_sleep(NEVER);
+		virtio_stop();
 		memory_release_all();
 		if (domain_end_reason(id) == END_REBOOT) {
 			domain->phase = DOMAIN_STARTING;
 			continue;
 		}
+		virtio_power_off();
 		memory_unreserve(id);
 		domain->phase = DOMAIN_DOWN;
 		control_attend_to(id);

@@ -1,11 +1,19 @@
 #include "memory.h"
 
 #include "base/spinlock.h"
+#include "control/notice.h"
 #include "domain.h"
 
 enum {
-	RETRY_US = 20,      /* about what a shootdown takes */
+	RETRY_US = 20, /* about what a shootdown takes */
+	SHORTAGE_RETRY_US = 1000,
 	RELEASE_BATCH = 64, /* units that share one wait for it */
+};
+
+enum purpose {
+	FOR_GUEST,
+	FOR_SCRATCH,
+	PURPOSES
 };
 
 /* The free units themselves are sva_system.free_units. */
@@ -16,10 +24,10 @@ static struct {
 	_Atomic uint32_t scrubs_wanted;
 	uint32_t next_to_scrub;
 	/*
-	 * Bound, being bound or being reclaimed. Never more than the domain's reservation, which is why the pool cannot
+	 * In use, or on the way in or out. Together never more than is reserved, which is why the pool cannot
 	 * run dry.
 	 */
-	_Atomic uint32_t held[SVA_MAX_DOMAINS];
+	_Atomic uint32_t held[SVA_MAX_DOMAINS][PURPOSES];
 } pool;
 
 void memory_init(void)
@@ -48,14 +56,22 @@ uint32_t memory_units_wanted(uint32_t domain)
 	return (uint32_t)(bytes / SVA_UNIT_SIZE);
 }
 
+uint32_t memory_units_promised(uint32_t domain)
+{
+	const struct sva_domain_info *info = &sva_system.domains[domain];
+
+	return (uint32_t)min((uint64_t)info->scratch_units + (info->overcommit ? 0 : memory_units_wanted(domain)),
+			     UINT32_MAX);
+}
+
 uint32_t memory_units_held(uint32_t domain)
 {
-	return pool.held[domain];
+	return pool.held[domain][FOR_GUEST];
 }
 
 bool memory_reserve(uint32_t domain)
 {
-	uint32_t wanted = memory_units_wanted(domain);
+	uint32_t wanted = memory_units_promised(domain);
 
 	spin_lock(&pool.lock);
 
@@ -72,7 +88,7 @@ bool memory_reserve(uint32_t domain)
 void memory_unreserve(uint32_t domain)
 {
 	spin_lock(&pool.lock);
-	pool.totals.reserved -= memory_units_wanted(domain);
+	pool.totals.reserved -= memory_units_promised(domain);
 	spin_unlock(&pool.lock);
 }
 
@@ -98,11 +114,20 @@ bool memory_has_scrubbing(void)
 	return pool.scrubs_wanted;
 }
 
-static bool take_unit(uint32_t *unit)
+static bool reserves_as_it_goes(enum purpose purpose)
 {
+	return purpose == FOR_GUEST && sva_system.domains[this_domain.id].overcommit;
+}
+
+static bool take_unit(enum purpose purpose, uint32_t *unit)
+{
+	uint32_t limit = purpose == FOR_GUEST ? memory_units_wanted(this_domain.id)
+					      : sva_system.domains[this_domain.id].scratch_units;
+
 	spin_lock(&pool.lock);
 
-	bool allowed = pool.held[this_domain.id] < memory_units_wanted(this_domain.id);
+	bool allowed = pool.held[this_domain.id][purpose] < limit &&
+		       !(reserves_as_it_goes(purpose) && pool.totals.reserved == pool.totals.usable);
 
 	if (allowed) {
 		require(pool.totals.free > 0);
@@ -114,33 +139,46 @@ static bool take_unit(uint32_t *unit)
 		*unit = pool.first_word * 64 + lowest_bit(*word);
 		*word &= *word - 1;
 		pool.totals.free--;
-		pool.held[this_domain.id]++;
+		pool.totals.reserved += reserves_as_it_goes(purpose);
+		pool.held[this_domain.id][purpose]++;
 	}
 	spin_unlock(&pool.lock);
 	return allowed;
 }
 
-static void return_unit(uint32_t unit)
+static void return_unit(enum purpose purpose, uint32_t unit)
 {
 	spin_lock(&pool.lock);
 	sva_system.free_units[unit / 64] |= BIT(unit % 64);
 	pool.first_word = (uint32_t)min(pool.first_word, unit / 64);
 	pool.totals.free++;
-	pool.held[this_domain.id]--;
+	pool.totals.reserved -= reserves_as_it_goes(purpose);
+	pool.held[this_domain.id][purpose]--;
 	spin_unlock(&pool.lock);
 }
 
-static void wait_a_moment(void)
+void memory_wait_for_shootdown(void)
 {
 	sched_sleep(clock_now() + clock_from_us(RETRY_US));
+}
+
+static void wait_for_unit(void)
+{
+	if (memory_units_held(this_domain.id) == memory_units_wanted(this_domain.id) ||
+	    !reserves_as_it_goes(FOR_GUEST)) {
+		memory_wait_for_shootdown();
+		return;
+	}
+	control_notice("waits for memory: it overcommits, and the machine has none left until a domain frees some", 0);
+	sched_sleep(clock_now() + clock_from_us(SHORTAGE_RETRY_US));
 }
 
 void memory_back(uint64_t address)
 {
 	uint32_t unit;
 
-	if (!take_unit(&unit)) {
-		wait_a_moment();
+	if (!take_unit(FOR_GUEST, &unit)) {
+		wait_for_unit();
 		return;
 	}
 
@@ -149,17 +187,42 @@ void memory_back(uint64_t address)
 	if (status == SVA_OK)
 		return;
 	require(status == SVA_EXISTS || status == SVA_BUSY);
-	return_unit(unit);
+	return_unit(FOR_GUEST, unit);
 }
 
-static void reclaim(uint32_t unit)
+static void reclaim(enum purpose purpose, uint32_t unit)
 {
 	enum sva_status status;
 
 	while ((status = sva_ram_reclaim(unit)) == SVA_BUSY)
-		wait_a_moment();
+		memory_wait_for_shootdown();
 	require(status == SVA_OK);
-	return_unit(unit);
+	return_unit(purpose, unit);
+}
+
+void memory_reclaim(uint32_t unit)
+{
+	reclaim(FOR_GUEST, unit);
+}
+
+bool memory_take_scratch(uint32_t *unit)
+{
+	enum sva_status status;
+
+	if (!take_unit(FOR_SCRATCH, unit))
+		return false;
+	/* Another CPU is zeroing it, which nothing interrupts. */
+	while ((status = sva_scratch_take(*unit)) == SVA_BUSY)
+		__builtin_ia32_pause();
+	require(status == SVA_OK);
+	return true;
+}
+
+void memory_return_scratch(uint32_t unit)
+{
+	require(sva_scratch_release(unit) == SVA_OK);
+	reclaim(FOR_SCRATCH, unit);
+	sched_poll();
 }
 
 bool memory_release(uint64_t address)
@@ -170,7 +233,7 @@ bool memory_release(uint64_t address)
 	int32_t unit = sva_ram_release(address);
 
 	if (unit >= 0)
-		reclaim((uint32_t)unit);
+		memory_reclaim((uint32_t)unit);
 	return unit >= 0 || unit == SVA_ABSENT;
 }
 
@@ -188,7 +251,7 @@ static void release_batch(uint64_t address, uint64_t end)
 	}
 	sched_poll();
 	for (uint32_t index = 0; index < count; index++) {
-		reclaim(units[index]);
+		memory_reclaim(units[index]);
 		sched_poll();
 	}
 }
@@ -201,7 +264,8 @@ void memory_release_all(void)
 		const struct sva_range *range = &sva_system.domains[this_domain.id].ram[index];
 		uint64_t end = range->base + range->size;
 
-		for (uint64_t address = range->base; address < end && pool.held[this_domain.id]; address += step)
+		for (uint64_t address = range->base; address < end && memory_units_held(this_domain.id);
+		     address += step)
 			release_batch(address, min(address + step, end));
 	}
 }

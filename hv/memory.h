@@ -6,15 +6,17 @@
 struct memory_totals {
 	uint32_t usable;   /* all that domains can have */
 	uint32_t free;     /* bound to no domain */
-	uint32_t reserved; /* promised to domains, bound or not */
+	uint32_t reserved; /* promised to domains, bound or not, or held by those that overcommit */
 };
 
 void memory_init(void);
 struct memory_totals memory_totals(void);
 uint32_t memory_units_wanted(uint32_t domain);
+/* Its scratch, and its RAM unless it overcommits. */
+uint32_t memory_units_promised(uint32_t domain);
 uint32_t memory_units_held(uint32_t domain);
 
-/* Promises a domain all of its RAM. False if that much is not left. */
+/* Promises a domain those. False if that much is not left. */
 bool memory_reserve(uint32_t domain);
 void memory_unreserve(uint32_t domain);
 
@@ -24,8 +26,18 @@ bool memory_has_scrubbing(void);
 
 /* These act on the calling thread's domain, and may let other threads run. */
 
-/* If the domain's last units are on their way back from a release, waits a moment instead; the guest faults again. */
+/*
+ * Waits a moment instead, so that the guest faults again, if the domain's last units are on their way back from a
+ * release, or if it overcommits and none is to be had.
+ */
 void memory_back(uint64_t address);
 /* Returns once the unit is free again. False if `address` is not the start of a unit of its RAM. */
 bool memory_release(uint64_t address);
 void memory_release_all(void);
+/* For a unit that the runtime has released. Returns once it is free again. */
+void memory_reclaim(uint32_t unit);
+void memory_wait_for_shootdown(void);
+
+/* A zeroed unit for sva_scratch_map(). False when the domain has all that it was promised. Lets no thread run. */
+bool memory_take_scratch(uint32_t *unit);
+void memory_return_scratch(uint32_t unit);

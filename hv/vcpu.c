@@ -7,6 +7,8 @@
 #include "hypercall.h"
 #include "memory.h"
 #include "msr.h"
+#include "virtio/registers.h"
+#include "virtio/service.h"
 
 SVA_THREAD_PRIVATE uint32_t this_vcpu;
 SVA_THREAD_PRIVATE static bool retired;
@@ -15,7 +17,9 @@ SVA_THREAD_PRIVATE static bool watching_spins;
 /* vCPU 0 also keeps the time for the devices that the vCPUs share. */
 static uint64_t next_deadline(void)
 {
-	return this_vcpu == 0 ? min(lapic_due(), chipset_due()) : lapic_due();
+	uint64_t own = min(lapic_due(), virtio_due());
+
+	return this_vcpu == 0 ? min(own, chipset_due()) : own;
 }
 
 static OUT_OF_LINE void park(struct domain *domain)
@@ -30,19 +34,26 @@ static OUT_OF_LINE void park(struct domain *domain)
 	} while (domain->paused && !domain->ending);
 }
 
-OUT_OF_LINE bool vcpu_attend(void)
+bool vcpu_obey_pause(void)
 {
 	struct domain *domain = this_domain.state;
 
 	if (UNLIKELY(domain->paused))
 		park(domain);
-	if (UNLIKELY(domain->ending)) {
-		/* The loop learns of it from SVA_EXIT_OFF. */
-		if (!retired)
-			require(sva_vcpu_retire() == SVA_OK);
-		retired = true;
-		return false;
-	}
+	return !domain->ending;
+}
+
+OUT_OF_LINE bool vcpu_attend(void)
+{
+	do {
+		if (UNLIKELY(!vcpu_obey_pause())) {
+			/* The loop learns of it from SVA_EXIT_OFF. */
+			if (!retired)
+				require(sva_vcpu_retire() == SVA_OK);
+			retired = true;
+			return false;
+		}
+	} while (UNLIKELY(virtio_wants_attention()) && virtio_attend());
 
 	uint64_t now = clock_now();
 
@@ -114,7 +125,13 @@ static OUT_OF_LINE uint64_t handle_rare_exit(enum sva_exit_reason reason)
 
 	switch (reason) {
 	case SVA_EXIT_MMIO_WRITE:
-		chipset_mmio_write(sva_exit.address, sva_exit.size, sva_exit.value);
+		if (virtio_has_address(sva_exit.address))
+			virtio_mmio_write(sva_exit.address, sva_exit.size, sva_exit.value);
+		else
+			chipset_mmio_write(sva_exit.address, sva_exit.size, sva_exit.value);
+		break;
+	case SVA_EXIT_DEVICE:
+		virtio_changed(operand);
 		break;
 	case SVA_EXIT_MSR_READ:
 		return msr_read(operand);
@@ -158,6 +175,19 @@ static OUT_OF_LINE uint64_t handle_rare_exit(enum sva_exit_reason reason)
 	return 0;
 }
 
+static void write_port(uint16_t port, uint32_t value)
+{
+	if (virtio_has_port(port))
+		virtio_port_write(port, value);
+	else
+		chipset_port_write(port, sva_exit.size, value);
+}
+
+static uint64_t read_mmio(uint64_t address)
+{
+	return virtio_has_address(address) ? virtio_mmio_read(address) : chipset_mmio_read(address);
+}
+
 /* There are no jump tables, so the order of the tests is the order of what is worth the least delay. */
 static OUT_OF_LINE void run_guest(void)
 {
@@ -183,9 +213,9 @@ static OUT_OF_LINE void run_guest(void)
 		else if (reason == SVA_EXIT_PORT_READ)
 			reply = chipset_port_read((uint16_t)sva_exit.address, sva_exit.size);
 		else if (reason == SVA_EXIT_PORT_WRITE)
-			chipset_port_write((uint16_t)sva_exit.address, sva_exit.size, (uint32_t)sva_exit.value);
+			write_port((uint16_t)sva_exit.address, (uint32_t)sva_exit.value);
 		else if (reason == SVA_EXIT_MMIO_READ)
-			reply = chipset_mmio_read(sva_exit.address);
+			reply = read_mmio(sva_exit.address);
 		else if (reason != SVA_EXIT_OFF)
 			reply = handle_rare_exit(reason);
 		else

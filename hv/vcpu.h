@@ -12,6 +12,8 @@ extern uint32_t this_vcpu;
  * every host event and every call that may have let another thread run. False once the vCPU has retired.
  */
 bool vcpu_attend(void);
+/* For a long job that cannot attend: sits out a pause. False if the domain is ending, so that the job should too. */
+bool vcpu_obey_pause(void);
 /* Sleeps until woken or until one of this vCPU's timers is due, then attends. */
 bool vcpu_sleep(void);
 /* Ends this domain, and this vCPU before its next instruction. */

@@ -3,6 +3,7 @@
 
 /* The window: all that the core can reach. */
 #define CORE_BASE        0x00400000
+#define SCRATCH_UNITS    0x20000000
 #define CORE_THREAD_BASE 0x30000000
 #define DATA_STACK_TOP   0x38000000
 #define CORE_DOMAIN_BASE 0x40000000 /* a gigabyte, with the links */
@@ -10,9 +11,10 @@
 
 /* Runtime memory of one domain: a whole PML4 entry. Its arrays follow guest-physical addresses. */
 #define RUNTIME_DOMAIN_BASE 0xfffffe8000000000
-#define EPT_DIRECTORY_BASE  RUNTIME_DOMAIN_BASE
-#define BINDINGS_BASE       (RUNTIME_DOMAIN_BASE + 0x200000)
-#define EPT_TABLE_BASE      (RUNTIME_DOMAIN_BASE + 0x600000)
+#define DEVICES_BASE        RUNTIME_DOMAIN_BASE
+#define EPT_DIRECTORY_BASE  (RUNTIME_DOMAIN_BASE + 0x20000)
+#define BINDINGS_BASE       (RUNTIME_DOMAIN_BASE + 0x220000)
+#define EPT_TABLE_BASE      (RUNTIME_DOMAIN_BASE + 0x800000)
 
 #define SELF_MAP_BASE 0xffffff0000000000
 

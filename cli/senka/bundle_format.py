@@ -22,6 +22,7 @@ LAUNCH_VERSION = 2
 LAUNCH_MMIO_RANGES = 8
 LAUNCH_SEGMENTS = 16
 LAUNCH_CPUID_RULES = 64
+LAUNCH_CONFIG_WORDS = 64
 LAUNCH_ADDRESS_LIMIT = 1 << 39
 LAUNCH_COMMON_CONFIG = 0xFE000000
 
@@ -88,8 +89,8 @@ class LaunchEntry(LittleEndianStructure):
 
 class LaunchDevice(LittleEndianStructure):
     _fields_ = (
-        ("config", c_uint8 * 256),
-        ("writable", c_uint8 * 256),
+        ("config", c_uint32 * LAUNCH_CONFIG_WORDS),
+        ("writable", c_uint32 * LAUNCH_CONFIG_WORDS),
         ("features", c_uint64),
         ("queue_count", c_uint16),
         ("queue_size", c_uint16),

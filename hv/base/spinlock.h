@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-/* Lock order: a domain's chipset, then one run queue. The unit pool's lock nests with neither. */
+/* Lock order: a device's interrupts, its domain's chipset, one run queue. The unit pool's lock nests with none. */
 struct spinlock {
 	atomic_bool held;
 };

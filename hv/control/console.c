@@ -3,6 +3,7 @@
 #include "control/control.h"
 #include "control/link.h"
 #include "vcpu.h"
+#include "virtio/layout.h"
 
 static struct link *own_link(void)
 {
@@ -36,6 +37,11 @@ uint8_t console_take_input(void)
 	if (++link->input.taken % LINK_CREDIT_STEP == 0)
 		control_attend_to(this_domain.id);
 	return byte;
+}
+
+bool console_is_virtio(void)
+{
+	return device_layout(DEVICE_CONSOLE_SLOT)->kind == KIND_CONSOLE;
 }
 
 bool console_wake_on_room(void)

@@ -1,4 +1,4 @@
-/* A domain's end of its console. All but the last two want the chipset's lock held. */
+/* A domain's end of its console. All but the last three want the chipset's lock held. */
 #pragma once
 
 #include <stdint.h>
@@ -8,6 +8,8 @@ void console_put(uint8_t byte);
 uint32_t console_input_count(void);
 uint8_t console_take_input(void);
 
+/* Whether input is for the virtio console, and not the UART. */
+bool console_is_virtio(void);
 /* Asks that this vCPU be woken when there is room. False if there is some already. */
 bool console_wake_on_room(void);
 /* Whether input has come since the last call. The control thread alerts vCPU 0 when it does. */

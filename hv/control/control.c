@@ -3,6 +3,7 @@
 
 #include "control/link.h"
 #include "control/management.h"
+#include "control/notice.h"
 #include "control/serial.h"
 #include "domain.h"
 #include "memory.h"
@@ -103,7 +104,7 @@ static bool send_for(uint32_t domain)
 	bool down = domains[domain].phase == DOMAIN_DOWN;
 	bool credited = send_credit(domain);
 
-	return send_output(domain) || (down && management_report_end(domain)) || credited;
+	return notice_send(domain) || send_output(domain) || (down && management_report_end(domain)) || credited;
 }
 
 /* The next domain that wants attention, going round; 0 if none does. */
@@ -176,7 +177,7 @@ static bool admit(uint32_t domain)
 			WIRE_LOG,
 			"senka: domain %s does not fit: it needs %u MiB of memory, and %u MiB of this machine's %u "
 			"MiB for domains are left\n",
-			name, memory_units_wanted(domain) * MIB_PER_UNIT,
+			name, memory_units_promised(domain) * MIB_PER_UNIT,
 			(totals.usable - totals.reserved) * MIB_PER_UNIT, totals.usable * MIB_PER_UNIT);
 		return false;
 	}

@@ -1,4 +1,4 @@
-/* A domain's console: two byte queues in the memory that only it and the control thread map. */
+/* A domain's console and its notices: queues in the memory that only it and the control thread map. */
 #pragma once
 
 #include <senka/sva.h>
@@ -7,6 +7,7 @@
 enum {
 	LINK_OUTPUT_SIZE = 16384,
 	LINK_INPUT_SIZE = 8192,
+	LINK_NOTICES = 64,
 	LINK_CREDIT_STEP = 2048, /* input is credited to the host in these steps */
 };
 
@@ -16,12 +17,19 @@ struct link_positions {
 	alignas(64) _Atomic uint32_t taken;
 };
 
+struct notice {
+	const char *format;
+	uint32_t number;
+};
+
 struct link {
+	struct link_positions notice;
 	struct link_positions output;
 	struct link_positions input;
 	_Atomic uint64_t blocked_vcpus; /* waiting for room in the output */
 	atomic_bool input_arrived;
 	uint32_t credited; /* the host may send input up to this position */
+	struct notice notices[LINK_NOTICES];
 	uint8_t output_bytes[LINK_OUTPUT_SIZE];
 	uint8_t input_bytes[LINK_INPUT_SIZE];
 };

@@ -12,6 +12,7 @@
 #include "devices/uart.h"
 #include "devices/wall_clock.h"
 #include "vcpu.h"
+#include "virtio/device.h"
 
 enum : uint32_t {
 	KEYBOARD_COMMAND_PORT = 0x64,
@@ -36,7 +37,8 @@ SVA_DOMAIN_PRIVATE static struct {
 	_Atomic uint64_t due; /* 0 when vCPU 0 must look at once */
 	uint64_t time;        /* the last that a device was given */
 	uint64_t pit_quiet_until;
-	uint32_t lines; /* the ISA interrupts */
+	uint32_t lines;     /* the ISA interrupts */
+	uint32_t pci_lines; /* by slot */
 	bool has_battery;
 	struct pic pic;
 	struct ioapic ioapic;
@@ -75,6 +77,7 @@ void chipset_reset(void)
 		rtc_init(&chipset.rtc, wall_clock.seconds, clock_to_crystal(wall_clock.read_at, RTC_HZ));
 	chipset.has_battery = true;
 	chipset.lines = 0;
+	chipset.pci_lines = 0;
 	chipset.pm = (struct acpi_pm){.cleared_at = crystal_now(ACPI_PM_HZ)};
 	pic_reset(&chipset.pic);
 	ioapic_reset(&chipset.ioapic);
@@ -203,8 +206,44 @@ static OUT_OF_LINE void update_all(void)
 
 void chipset_attend(uint64_t now)
 {
-	if (console_input_arrived() || now >= chipset.due)
+	bool has_input = console_input_arrived();
+
+	if (UNLIKELY(has_input) && console_is_virtio())
+		virtio_signal(this_domain.id, DEVICE_CONSOLE_SLOT);
+	if (has_input || now >= chipset.due)
 		update_all();
+}
+
+void chipset_set_pci_line(uint32_t slot, bool level)
+{
+	const uint32_t sharers = UINT32_MAX / ((1U << DEVICE_PINS) - 1) << slot % DEVICE_PINS;
+
+	spin_lock(&chipset.lock);
+	chipset.pci_lines = (chipset.pci_lines & ~(1U << slot)) | (uint32_t)level << slot;
+	send_pins(ioapic_set_line(&chipset.ioapic, DEVICE_FIRST_PIN + slot % DEVICE_PINS, chipset.pci_lines & sharers));
+	spin_unlock(&chipset.lock);
+}
+
+uint32_t chipset_console_read(uint8_t *bytes, uint32_t most)
+{
+	uint32_t count = 0;
+
+	spin_lock(&chipset.lock);
+	for (; count < most && console_input_count(); count++)
+		bytes[count] = console_take_input();
+	spin_unlock(&chipset.lock);
+	return count;
+}
+
+uint32_t chipset_console_write(const uint8_t *bytes, uint32_t most)
+{
+	uint32_t count = 0;
+
+	spin_lock(&chipset.lock);
+	for (; count < most && console_has_room(); count++)
+		console_put(bytes[count]);
+	spin_unlock(&chipset.lock);
+	return count;
 }
 
 void chipset_eoi(uint8_t vector)

@@ -19,6 +19,13 @@ uint8_t chipset_acknowledge(void);
 /* This vCPU's LINT0 has changed. */
 void chipset_extint_rewired(void);
 
+/* The interrupt pin of a PCI device. */
+void chipset_set_pci_line(uint32_t slot, bool level);
+
+/* For the virtio console, which the UART leaves all input to. Each returns how many bytes it has moved. */
+uint32_t chipset_console_read(uint8_t *bytes, uint32_t most);
+uint32_t chipset_console_write(const uint8_t *bytes, uint32_t most);
+
 /* For vCPU 0: runs the devices' timers, and notices console input and the PIC's output. */
 void chipset_attend(uint64_t now);
 /* When the timers next need that. */

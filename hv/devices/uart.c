@@ -28,7 +28,7 @@ static bool listens(const struct uart *uart)
 
 static uint32_t input_shown(const struct uart *uart)
 {
-	if (uart->mcr & MCR_LOOPBACK)
+	if (uart->mcr & MCR_LOOPBACK || console_is_virtio())
 		return 0;
 	return listens(uart) ? console_input_count() : uart->announced;
 }

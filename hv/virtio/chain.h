@@ -27,3 +27,10 @@ int32_t chain_read_some(struct virtio_device *device, struct chain *chain, void 
 int32_t chain_write_some(struct virtio_device *device, struct chain *chain, const void *from, uint32_t size);
 /* The guest sees the chains of a queue in the order of these calls, and all at once when KIND_serve() returns. */
 void chain_close(struct virtio_device *device, const struct chain *chain);
+/* Returns the next unit of the writable bytes to the pool, or passes over less than one. False at their end. */
+bool chain_release(struct virtio_device *device, const struct chain *chain);
+
+/* For the service. Counts the times that these calls may have let other threads run. */
+extern uint32_t chain_waits;
+/* True if the guest wants an interrupt. */
+bool chain_publish(const struct virtio_device *device, uint32_t queue);

@@ -39,6 +39,16 @@ static inline bool virtio_has_budget(const struct virtio_device *device)
 	return device->budget > 0;
 }
 
+/* Charges for other work: one step, with as much in it as copying `bytes`. */
+static inline void virtio_spend(struct virtio_device *device, uint32_t bytes)
+{
+	enum {
+		STEP_COST = 4096
+	};
+
+	device->budget -= (int32_t)min(bytes, SVA_UNIT_SIZE) + STEP_COST;
+}
+
 /* Asks for one more KIND_serve(), no later than `deadline`. */
 void virtio_serve_by(const struct virtio_device *device, uint64_t deadline);
 /* From any thread of any domain: asks for a KIND_serve() with EVENT_SIGNAL. What it is for must be stored first. */

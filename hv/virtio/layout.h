@@ -22,6 +22,8 @@ enum : uint32_t {
 	DEVICE_PORTS = 0xc000,
 	DEVICE_PORTS_SIZE = 4,
 
+	DEVICE_CONSOLE_SLOT = 3,
+
 	/* Without MSI-X, the slots take turns at these pins of the I/O APIC. */
 	DEVICE_FIRST_PIN = 16,
 	DEVICE_PINS = 8,

@@ -1,5 +1,6 @@
 #include "guest/mmio.h"
 
+#include "devices/virtio.h"
 #include "guest/apic.h"
 #include "guest/arithmetic.h"
 #include "guest/fetch.h"
@@ -24,6 +25,14 @@ static bool is_in_xapic_page(void)
 static bool is_for_core(void)
 {
 	return ranges_contain(self.domain->header.mmio, LAUNCH_MMIO_RANGES, access.address.raw);
+}
+
+/* All that is neither the core's nor the APIC's. A read leaves `value` alone where nothing answers. */
+static OUT_OF_LINE enum sva_exit_reason access_own(bool writes, uint64_t *value)
+{
+	return virtio_has_address(access.address)
+		       ? virtio_access(access.address, access.instruction.size, writes, value)
+		       : RESUME_GUEST;
 }
 
 static void show_access(void)
@@ -58,7 +67,7 @@ static enum sva_exit_reason write(uint64_t value)
 	if (is_in_xapic_page())
 		return write_xapic(access.address.raw % PAGE_SIZE, (uint32_t)value);
 	if (!is_for_core())
-		return RESUME_GUEST;
+		return access_own(true, &value);
 	show_access();
 	sva_exit.value = value & size_mask(access.instruction.size);
 	return SVA_EXIT_MMIO_WRITE;
@@ -111,7 +120,7 @@ static enum sva_exit_reason read(void)
 	uint32_t index = access.address.raw % PAGE_SIZE / 16;
 	uint64_t value = UINT64_MAX;
 
-	if (is_in_xapic_page() ? apic_read(index, &value) : !is_for_core())
+	if (is_in_xapic_page() ? apic_read(index, &value) : !is_for_core() && access_own(false, &value) == RESUME_GUEST)
 		return mmio_complete_read(value);
 
 	vcpu.awaited = AWAITS_MMIO_READ;

@@ -1,5 +1,6 @@
 #include "guest/port_io.h"
 
+#include "devices/pci.h"
 #include "guest/instruction.h"
 #include "guest/paging.h"
 #include "memory/ram.h"
@@ -23,10 +24,36 @@ static uint32_t size_in(uint64_t details)
 	return (details & IO_SIZE_LESS_ONE) + 1;
 }
 
-static void show_port(uint64_t details)
+static uint16_t port_in(uint64_t details)
 {
-	sva_exit.address = (uint16_t)(details >> IO_PORT_SHIFT);
+	return (uint16_t)(details >> IO_PORT_SHIFT);
+}
+
+static OUT_OF_LINE enum sva_exit_reason access_pci(uint64_t details, uint64_t value)
+{
+	enum sva_exit_reason reason = pci_access(port_in(details), size_in(details), !(details & IO_IN), &value);
+
+	if (!(details & IO_IN) || reason != RESUME_GUEST)
+		return reason;
+	vcpu.awaited = AWAITS_NOTHING;
+	if (details & IO_STRING)
+		port_io_complete_string_read(value);
+	else
+		port_io_complete_read(value);
+	return RESUME_GUEST;
+}
+
+/* For an instruction that has retired. A read has said what it awaits. */
+static SPECIALISED enum sva_exit_reason access_port(uint64_t details, uint64_t value)
+{
+	if (unlikely(pci_has_port(port_in(details), size_in(details))))
+		return access_pci(details, value);
+	sva_exit.address = port_in(details);
 	sva_exit.size = size_in(details);
+	if (details & IO_IN)
+		return SVA_EXIT_PORT_READ;
+	sva_exit.value = value;
+	return SVA_EXIT_PORT_WRITE;
 }
 
 /* Makes the guest try again, if need be once the core has bound the unit. */
@@ -108,13 +135,9 @@ static OUT_OF_LINE enum sva_exit_reason string_exit(uint64_t details)
 		vcpu_set_register(RCX, address_size, count - 1);
 	instruction_retire(count == 1 ? vmread(EXIT_INSTRUCTION_LENGTH) : 0);
 
-	show_port(details);
-	if (details & IO_IN) {
+	if (details & IO_IN)
 		vcpu.awaited = AWAITS_STRING_READ;
-		return SVA_EXIT_PORT_READ;
-	}
-	sva_exit.value = load_element(size);
-	return SVA_EXIT_PORT_WRITE;
+	return access_port(details, details & IO_IN ? 0 : load_element(size));
 }
 
 OUT_OF_LINE enum sva_exit_reason port_io_exit(void)
@@ -124,15 +147,11 @@ OUT_OF_LINE enum sva_exit_reason port_io_exit(void)
 	if (unlikely(details & IO_STRING))
 		return string_exit(details);
 
-	show_port(details);
-	if (details & IO_IN) {
-		vcpu.awaited = AWAITS_PORT_READ;
-		instruction_skip();
-		return SVA_EXIT_PORT_READ;
-	}
-	sva_exit.value = vcpu.registers[RAX] & size_mask(size_in(details));
 	instruction_skip();
-	return SVA_EXIT_PORT_WRITE;
+	if (!(details & IO_IN))
+		return access_port(details, vcpu.registers[RAX] & size_mask(size_in(details)));
+	vcpu.awaited = AWAITS_PORT_READ;
+	return access_port(details, 0);
 }
 
 /* The sizes come from the VMCS again, since the core can write the exit record. */

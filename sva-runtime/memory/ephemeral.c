@@ -8,16 +8,16 @@ enum {
 	SLOTS = 32
 };
 
-/* Direct-mapped by unit. Each slot in use holds a reference on its frame. */
+/* Direct-mapped by unit: SLOTS for the runtime, then as many in the window. Each in use holds a reference. */
 static THREAD_PRIVATE struct {
-	uint32_t in_use;
-	uint32_t units[SLOTS];
-	enum frame_access accesses[SLOTS];
+	uint64_t in_use;
+	uint32_t units[2 * SLOTS];
+	enum frame_access accesses[2 * SLOTS];
 } cache;
 
 static uintptr_t slot_address(uint32_t slot)
 {
-	return EPHEMERAL_UNITS + slot * UNIT_SIZE;
+	return slot < SLOTS ? EPHEMERAL_UNITS + slot * UNIT_SIZE : SCRATCH_UNITS + (slot - SLOTS) * UNIT_SIZE;
 }
 
 static uint64_t page_flags(enum frame_access access)
@@ -38,34 +38,45 @@ static void drop(uint32_t slot)
 	set_entry(self_map_directory_entry(slot_address(slot)), 0);
 	invlpg(slot_address(slot));
 	frame_put(cache.units[slot], cache.accesses[slot]);
-	cache.in_use &= ~(1U << slot);
+	cache.in_use &= ~BIT(slot);
 }
 
 static OUT_OF_LINE bool fill(uint32_t slot, uint32_t unit, enum frame_access access)
 {
-	if (frame_get(unit, self.thread->domain, access) != SVA_OK)
+	uint32_t domain = self.thread->domain;
+
+	if ((slot < SLOTS ? frame_get(unit, domain, access) : frame_get_scratch(unit, domain)) != SVA_OK)
 		return false;
-	if (cache.in_use & 1U << slot)
+	if (cache.in_use & BIT(slot))
 		drop(slot);
 	set_entry(self_map_directory_entry(slot_address(slot)), unit * UNIT_SIZE | PTE_LARGE | page_flags(access));
 	cache.units[slot] = unit;
 	cache.accesses[slot] = access;
-	cache.in_use |= 1U << slot;
+	cache.in_use |= BIT(slot);
 	return true;
+}
+
+static SPECIALISED uint8_t *map_in(uint32_t slot, uint32_t unit, enum frame_access access)
+{
+	bool hit = cache.in_use & BIT(slot) && cache.units[slot] == unit && cache.accesses[slot] >= access;
+
+	return hit || fill(slot, unit, access) ? (uint8_t *)slot_address(slot) : NULL;
 }
 
 uint8_t *ephemeral_map(uint32_t unit, enum frame_access access)
 {
-	uint32_t slot = unit % SLOTS;
-	bool hit = cache.in_use & 1U << slot && cache.units[slot] == unit && cache.accesses[slot] >= access;
+	return map_in(unit % SLOTS, unit, access);
+}
 
-	return hit || fill(slot, unit, access) ? (uint8_t *)slot_address(slot) : NULL;
+uint8_t *ephemeral_map_scratch(uint32_t unit)
+{
+	return map_in(SLOTS + unit % SLOTS, unit, FRAME_WRITE);
 }
 
 void ephemeral_drop_all(void)
 {
 	while (cache.in_use)
-		drop((uint32_t)__builtin_ctz(cache.in_use));
+		drop((uint32_t)__builtin_ctzll(cache.in_use));
 }
 
 void *ephemeral_open_page(hpa_t page, enum frame_access access)

@@ -33,19 +33,30 @@ enum sva_status frame_give(uint32_t unit, uint32_t domain, bool *scrubbed)
 	return unlock_with(SVA_OK);
 }
 
-enum sva_status frame_get(uint32_t unit, uint32_t domain, enum frame_access access)
+/* `uses` is a set. */
+static enum sva_status add_reference(uint32_t unit, uint32_t domain, uint64_t uses, enum frame_access access)
 {
 	if (unit >= frame_count)
 		return SVA_INVALID;
 
 	struct frame *frame = lock_frame(unit);
 
-	if ((frame->use != FRAME_GUEST && frame->use != FRAME_SCRUBBING) || frame->owner != domain)
+	if (!(uses & BIT(frame->use)) || frame->owner != domain)
 		return unlock_with(SVA_DENIED);
 	if (frame->references[access] == UINT16_MAX)
 		return unlock_with(SVA_BUSY);
 	frame->references[access]++;
 	return unlock_with(SVA_OK);
+}
+
+enum sva_status frame_get(uint32_t unit, uint32_t domain, enum frame_access access)
+{
+	return add_reference(unit, domain, BIT(FRAME_GUEST) | BIT(FRAME_SCRUBBING), access);
+}
+
+enum sva_status frame_get_scratch(uint32_t unit, uint32_t domain)
+{
+	return add_reference(unit, domain, BIT(FRAME_SCRATCH), FRAME_WRITE);
 }
 
 void frame_put(uint32_t unit, enum frame_access access)
@@ -54,13 +65,38 @@ void frame_put(uint32_t unit, enum frame_access access)
 	lock_release(&table_lock);
 }
 
-void frame_quarantine(uint32_t unit)
+static uint64_t quarantine(struct frame *frame)
 {
-	struct frame *frame = lock_frame(unit);
-
 	frame->use = FRAME_QUARANTINED;
 	frame->freed_at = shootdown_start(frame->owner);
+	return frame->freed_at;
+}
+
+uint64_t frame_quarantine(uint32_t unit)
+{
+	uint64_t epoch = quarantine(lock_frame(unit));
+
 	lock_release(&table_lock);
+	return epoch;
+}
+
+void frame_make_scratch(uint32_t unit)
+{
+	lock_frame(unit)->use = FRAME_SCRATCH;
+	lock_release(&table_lock);
+}
+
+enum sva_status frame_release_scratch(uint32_t unit, uint32_t domain)
+{
+	if (unit >= frame_count)
+		return SVA_INVALID;
+
+	struct frame *frame = lock_frame(unit);
+
+	if (frame->use != FRAME_SCRATCH || frame->owner != domain)
+		return unlock_with(SVA_DENIED);
+	quarantine(frame);
+	return unlock_with(SVA_OK);
 }
 
 uint64_t frame_shoot_down(uint32_t domain)

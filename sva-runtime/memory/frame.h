@@ -1,7 +1,7 @@
 /*
  * The frame table: who owns each unit of RAM. A unit goes round
  *
- *     free -> guest -> quarantined -> scrubbing -> free
+ *     free -> guest (-> scratch) -> quarantined -> scrubbing -> free
  *
  * and keeps its owner until it is free again. Every call that fails changes nothing.
  */
@@ -15,6 +15,7 @@ enum frame_use : uint8_t {
 	FRAME_GUEST,
 	FRAME_QUARANTINED,
 	FRAME_SCRUBBING,
+	FRAME_SCRATCH, /* its owner's core may map it */
 };
 
 enum frame_access {
@@ -36,9 +37,14 @@ extern uint32_t frame_count;
 
 enum sva_status frame_give(uint32_t unit, uint32_t domain, bool *scrubbed);
 enum sva_status frame_get(uint32_t unit, uint32_t domain, enum frame_access access);
+/* A writable reference, for a mapping in the window. */
+enum sva_status frame_get_scratch(uint32_t unit, uint32_t domain);
 void frame_put(uint32_t unit, enum frame_access access);
-/* For a guest's unit that its EPT no longer maps. Starts the shootdown. */
-void frame_quarantine(uint32_t unit);
+/* For a guest's unit that its EPT no longer maps. Starts the shootdown, and returns its epoch. */
+uint64_t frame_quarantine(uint32_t unit);
+/* For a unit that has just been given, holds zeros, and is in no EPT. */
+void frame_make_scratch(uint32_t unit);
+enum sva_status frame_release_scratch(uint32_t unit, uint32_t domain);
 /* Starts one with no frame to wait for it, and returns its epoch. */
 uint64_t frame_shoot_down(uint32_t domain);
 enum sva_status frame_begin_scrub(uint32_t unit, uint32_t domain);

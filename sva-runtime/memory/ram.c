@@ -137,32 +137,45 @@ bool ram_make_present(gpa_t address, bool executable)
 	return unit;
 }
 
-int32_t ram_release(uint64_t address)
+static int32_t release(gpa_t at, bool posted)
 {
-	gpa_t at = {address};
-
 	if (!domain_has_ram_at(self.domain, at))
 		return SVA_INVALID;
 
 	struct binding *binding = lock_binding(at);
 	uint32_t unit = binding->unit;
 
-	if (self.domain->live_vcpus && !hypercall_use_release(at))
+	if (!posted && self.domain->live_vcpus && !hypercall_use_release(at))
 		return unlock_with(SVA_DENIED);
 	binding->released_in = self.domain->launch;
 	if (!unit)
 		return unlock_with(SVA_ABSENT);
 	binding->unit = 0;
 	ept_unmap_unit(at);
-	frame_quarantine(unit);
+	self.domain->released_at = frame_quarantine(unit);
 	lock_release(&self.domain->lock);
 	shootdown_serve();
 	return (int32_t)unit;
 }
 
-static void scrub(uint32_t unit)
+int32_t ram_release(uint64_t address)
+{
+	return release((gpa_t){address}, false);
+}
+
+int32_t ram_release_posted(gpa_t address)
+{
+	return release(address, true);
+}
+
+void ram_zero_unit(uint32_t unit)
 {
 	zero_words(map_own_unit(unit), UNIT_SIZE / 8);
+}
+
+static void scrub(uint32_t unit)
+{
+	ram_zero_unit(unit);
 	ephemeral_drop_all();
 	frame_end_scrub(unit);
 }

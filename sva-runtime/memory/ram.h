@@ -15,6 +15,11 @@ int32_t ram_release(uint64_t address);
 enum sva_status ram_reclaim(uint32_t unit);
 enum sva_status ram_scrub(uint32_t unit);
 
+/* For a whole unit that the guest has posted for a device to write. */
+int32_t ram_release_posted(gpa_t address);
+/* For one that the running thread's domain owns, and no guest can reach. */
+void ram_zero_unit(uint32_t unit);
+
 /* Maps the page at an address in RAM, unless the core has yet to bind its unit. */
 [[nodiscard]] bool ram_make_present(gpa_t address, bool executable);
 /* Null where no RAM is present. Valid to the end of the page, until the next ephemeral mapping. */

@@ -1,5 +1,6 @@
 #include "threads/domain.h"
 
+#include "devices/pci.h"
 #include "guest/ipi.h"
 #include "threads/thread.h"
 
@@ -19,6 +20,7 @@ enum sva_status domain_launch(void)
 		/* Here and not when a vCPU starts: by then another may have sent it a SIPI. */
 		for (uint32_t i = 0; i < domain->header.vcpus; i++)
 			ipi_forget(&threads[domain->first_vcpu_thread + i]);
+		pci_reset();
 		domain->launch++;
 		domain->launch_tsc = rdtsc();
 		domain->live_vcpus = domain->header.vcpus;

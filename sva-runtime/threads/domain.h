@@ -36,7 +36,11 @@ struct domain {
 	uint32_t splits;    /* the page tables in use for executable units */
 	uint64_t merged_at; /* the flush epoch after which they may be used again */
 
+	_Atomic uint64_t released_at; /* the flush epoch of its latest release */
+	_Atomic uint32_t pci_address;
+
 	/* Constant after boot. */
+	uint32_t devices; /* a bit for each slot in use */
 	uint32_t split_tables;
 	uint32_t id;
 	uint32_t first_vcpu_thread;

@@ -35,6 +35,26 @@ static inline uint64_t rdtsc(void)
 	return __builtin_ia32_rdtsc();
 }
 
+/* It fails only for a moment, unless the hardware is broken. */
+static inline uint64_t random_word(void)
+{
+	for (uint32_t tries = 0; tries < 1000; tries++) {
+		uint64_t value;
+		bool ready;
+
+		asm volatile("rdrand %0" : "=r"(value), "=@ccc"(ready));
+		if (ready)
+			return value;
+	}
+	__builtin_trap();
+}
+
+/* An address in the core's memory. */
+static inline uint8_t *window_pointer(uint32_t address)
+{
+	return (uint8_t *)(uintptr_t)address;
+}
+
 static inline void cpu_pause(void)
 {
 	__builtin_ia32_pause();

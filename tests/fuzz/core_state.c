@@ -39,7 +39,10 @@ void sim_pause(void)
 {
 	void *links = mmap(link_of(0), SVA_MAX_DOMAINS * SVA_LINK_SIZE, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	void *no_devices = mmap((void *)SVA_REGIONS, SVA_PAGE_SIZE, PROT_READ,
+				MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 
+	assert(no_devices == (void *)SVA_REGIONS);
 	assert(links == link_of(0) && __stop_thread_private - __start_thread_private <= MOST_PRIVATE_BYTES);
 }
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from .layout import Kind
+from .layout import DEVICE_CONSOLE_SLOT, Kind
 
 # Fixed, so that a guest's names for its devices do not change when one is added.
 ENTROPY_SLOT = 1
 BALLOON_SLOT = 2
-CONSOLE_SLOT = 3
+CONSOLE_SLOT = DEVICE_CONSOLE_SLOT
 VSOCK_SLOT = 4
 NET_SLOTS = range(5, 13)
 DISK_SLOTS = range(13, 25)

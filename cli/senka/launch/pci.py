@@ -101,7 +101,7 @@ def _add_capabilities(function: _Function, device: Device) -> None:
     table, pending = layout.DEVICE_MSIX_TABLE | _Bar.MEMORY, layout.DEVICE_MSIX_PENDING | _Bar.MEMORY
     msix = function.add_capability(PCI_CAP_ID_MSIX, "HII", layout.DEVICE_VECTORS - 1, table, pending)
     function.allow(msix + 2, "H", PCI_MSIX_FLAGS_ENABLE | PCI_MSIX_FLAGS_MASKALL)
-    function.template.access_capability, function.template.msix_capability = access, msix
+    function.template.access_capability, function.template.msix_capability = access // 4, msix // 4
 
 
 def _virtio(slot: int, device: Device) -> LaunchDevice:

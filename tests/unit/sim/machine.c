@@ -292,6 +292,8 @@ void sim_boot(struct sim_machine machine)
 {
 	CHECK(mmap((void *)SVA_LINKS, SVA_MAX_DOMAINS * SVA_LINK_SIZE, PROT_READ | PROT_WRITE,
 		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == (void *)SVA_LINKS);
+	CHECK(mmap((void *)SVA_REGIONS, SVA_PAGE_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
+		   0) == (void *)SVA_REGIONS);
 	sva_system.tsc_hz = SECOND;
 	sva_system.cpu_count = or_default(machine.cpus, 1);
 	sva_system.domains[SVA_CONTROL_DOMAIN].cpus[0] = 1;

@@ -96,6 +96,22 @@ enum sva_status sva_ram_reclaim(uint32_t unit)
 	return SVA_OK;
 }
 
+enum sva_status sva_scratch_take(uint32_t unit)
+{
+	CHECK(unit >= FIRST_UNIT && unit < sva_system.unit_count && !units[unit].owner);
+	units[unit].owner = guest_domain();
+	units[unit].reclaim_at = SIM_NEVER;
+	units[unit].used = true;
+	return SVA_OK;
+}
+
+enum sva_status sva_scratch_release(uint32_t unit)
+{
+	CHECK(unit < MAX_UNITS && units[unit].owner == guest_domain());
+	units[unit].reclaim_at = sim_now + QUARANTINE;
+	return SVA_OK;
+}
+
 enum sva_status sva_ram_scrub(uint32_t unit)
 {
 	CHECK(unit >= FIRST_UNIT && unit < sva_system.unit_count);

@@ -10,6 +10,8 @@ SHRINK(SVA_MAX_DOMAINS, 2);
 SHRINK(SVA_MAX_UNITS, 64);
 SHRINK(LAUNCH_CPUID_RULES, 1);
 UNWIND(domains_create, 0, 2);
+UNWIND(domains_create, 1, 2);
+UNWIND(domains_create, 2, 3);
 UNWIND(create_threads, 0, 3);
 
 enum step {
@@ -31,6 +33,7 @@ static uint64_t domain_spaces[2];
 static struct {
 	uint64_t header[sizeof(struct bundle) / 8];
 	struct bundle_domain domain;
+	struct bundle_region region;
 } module;
 
 static void reach(enum step next)
@@ -90,6 +93,12 @@ uint64_t *spaces_build_domain(struct domain *domain)
 {
 	check(step == BITMAPS_BUILT, "tables are taken while the pool is open");
 	return &domain_spaces[domain->id];
+}
+
+void spaces_add_region(uint64_t *const *spaces, const struct bundle_region *region, uint64_t bundle)
+{
+	check(spaces[1] == &domain_spaces[1] && !thread_count,
+	      "a region is mapped before the threads that share it are made");
 }
 
 struct thread *spaces_add_thread(uint64_t *domain_space, uint32_t domain, int32_t vcpu_index)
@@ -160,6 +169,6 @@ void acpi_read(struct acpi *out, const void *rsdp, uintptr_t memory, uint64_t li
 PROOF(boot_order)
 {
 	any_image();
-	((struct bundle *)&module)->domain_count = 1;
+	((struct bundle *)&module)->domain_count = ((struct bundle *)&module)->region_count = 1;
 	boot_main(NULL, host.load_address);
 }

@@ -10,10 +10,18 @@
 
 #define tables_entry(root, address, level) tables_entry_with(root, address, level, MAP_TABLE)
 
+#include "bundle.h"
+
+static struct launch_device in_image;
+
+#define bundle_device(image, slot) (&in_image)
+
 #include "spaces.c"
 
 UNWIND(build_ept, 0, 3);
 UNWIND(spaces_add_thread, 1, 3);
+UNWIND(build_devices, 0, 2);
+UNWIND(spaces_add_region, 1, 3);
 
 enum {
 	PAGES = 14,
@@ -45,7 +53,10 @@ void *pool_take_page(void)
 
 uint64_t *tables_entry_with(uint64_t *root, uint64_t address, enum table_level level, uint64_t link_flags)
 {
-	return &scratch_entry;
+	if (level != LEVEL_PAGE || address != watched ||
+	    watched - EPT_DIRECTORY_BASE < BINDINGS_BASE - EPT_DIRECTORY_BASE)
+		return &scratch_entry;
+	return &spaces[index_of(root)].entry;
 }
 
 static void map(uint64_t *root, uint64_t entry)
@@ -72,6 +83,11 @@ void tables_share(uint64_t *root, uint64_t *from, uint64_t address, enum table_l
 		return;
 	spaces[index_of(root)].shares = true;
 	spaces[index_of(root)].source = index_of(from);
+}
+
+void copy_bytes(void *to, const void *from, size_t size)
+{
+	check(from == &in_image && size == sizeof(in_image), "a device gets its template");
 }
 
 uint64_t read_cr3(void)
@@ -152,4 +168,41 @@ PROOF(address_spaces)
 		check((entry & PTE_ADDRESS) >= host_physical(runtime_end) &&
 			      (entry & PTE_NO_EXECUTE || watched < (uintptr_t)core_rodata),
 		      "the window has no page of the runtime, and no code but the core's");
+}
+
+PROOF(regions)
+{
+	uint64_t *roots[] = {pool_take_page(), pool_take_page(), pool_take_page()};
+	struct bundle_region region = any(struct bundle_region);
+	uint32_t domain = any_below(LENGTH(roots));
+
+	watched = any(uint64_t) & -PAGE_SIZE;
+	region.offset &= UINT32_MAX & -PAGE_SIZE;
+	assume(region.domains[0] < LENGTH(roots) && region.domains[1] < LENGTH(roots) && region.size <= 2 * PAGE_SIZE);
+	spaces_add_region(roots, &region, 0);
+
+	uint64_t entry = spaces[domain].entry;
+
+	if (!entry)
+		return;
+	check(domain == region.domains[0] || domain == region.domains[1], "only its two domains map a region");
+	check(entry & PTE_NO_EXECUTE &&
+		      implies(region.offset,
+			      !(entry & PTE_WRITABLE) && (entry & PTE_ADDRESS) - region.offset < region.size),
+	      "it is data, and what comes from the bundle is read-only");
+}
+
+PROOF(device_memory)
+{
+	static struct domain control, mine = {.id = 1, .header.device_count = 1};
+
+	any_image();
+	havoc(in_image.config[0]);
+	watched = DEVICES_BASE;
+	spaces_build_domain(&control);
+
+	uint32_t domain = index_of(spaces_build_domain(&mine));
+
+	check(mine.devices == (in_image.config[0] != 0) && !spaces[domain].entry == !mine.devices,
+	      "a slot in use has a page");
 }

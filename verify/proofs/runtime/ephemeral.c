@@ -1,17 +1,18 @@
 /*
- * The cache of ephemeral mappings, with four slots and any units, and a TLB. A watched slot stands for each: the CPU
- * can reach a unit through it only while the thread holds a reference of that kind.
+ * The cache of ephemeral mappings, with two slots of each kind and any units, and a TLB. A watched slot stands for
+ * each: the CPU can reach a unit through it only while the thread holds a reference of that kind.
  */
 #include "memory/ephemeral.c"
+#include "memory/scratch.c"
 
-SHRINK(SLOTS, 4);
+SHRINK(SLOTS, 2);
 UNWIND(ephemeral_drop_all, 0, 5);
 
 struct self self;
 static struct thread me;
-static uint64_t directory[SLOTS], page_entry;
+static uint64_t directory[2 * SLOTS], page_entry;
 static uint64_t tlb, page_tlb; /* the entries that the CPU may have cached */
-static uint32_t slot, unit;    /* watched; the unit is one of this slot's */
+static uint32_t slot, unit;    /* watched; the unit is one of this slot's, and of its kind */
 static uint32_t references[FRAME_ACCESSES];
 static bool is_owned;
 
@@ -29,7 +30,8 @@ uint64_t *self_map_directory_entry(uintptr_t address)
 {
 	if (directory[slot] & PTE_PRESENT && !tlb)
 		tlb = directory[slot];
-	return &directory[(address - EPHEMERAL_UNITS) / UNIT_SIZE];
+	return &directory[address >= EPHEMERAL_UNITS ? (address - EPHEMERAL_UNITS) / UNIT_SIZE
+						     : SLOTS + (address - SCRATCH_UNITS) / UNIT_SIZE];
 }
 
 uint64_t *self_map_page_entry(uintptr_t address)
@@ -48,13 +50,23 @@ void invlpg(uintptr_t address)
 		tlb = directory[slot];
 }
 
-enum sva_status frame_get(uint32_t wanted, uint32_t domain, enum frame_access access)
+static enum sva_status get(uint32_t wanted, uint32_t domain, enum frame_access access, bool as_scratch)
 {
 	check(domain == me.domain, "a thread asks in its own domain's name");
-	if (wanted >= SVA_MAX_UNITS || (wanted == unit ? !is_owned : either()))
+	if (wanted >= SVA_MAX_UNITS || (wanted == unit ? !is_owned || as_scratch != (slot >= SLOTS) : either()))
 		return SVA_DENIED;
 	references[access] += wanted == unit;
 	return SVA_OK;
+}
+
+enum sva_status frame_get(uint32_t wanted, uint32_t domain, enum frame_access access)
+{
+	return get(wanted, domain, access, false);
+}
+
+enum sva_status frame_get_scratch(uint32_t wanted, uint32_t domain)
+{
+	return get(wanted, domain, FRAME_WRITE, true);
 }
 
 void frame_put(uint32_t dropped, enum frame_access access)
@@ -69,7 +81,8 @@ static bool slot_is_sound(uint32_t i)
 {
 	if (!(cache.in_use >> i & 1))
 		return !directory[i];
-	return cache.units[i] % SLOTS == i && cache.units[i] < SVA_MAX_UNITS &&
+	return cache.units[i] % SLOTS == i % SLOTS && (cache.units[i] != unit || i == slot) &&
+	       cache.units[i] < SVA_MAX_UNITS &&
 	       (cache.accesses[i] == FRAME_READ || cache.accesses[i] == FRAME_WRITE) &&
 	       directory[i] == (cache.units[i] * UNIT_SIZE | PTE_PRESENT | PTE_ACCESSED | PTE_LARGE | PTE_NO_EXECUTE |
 				(cache.accesses[i] == FRAME_WRITE ? PTE_WRITABLE | PTE_DIRTY : 0));
@@ -93,10 +106,10 @@ static void any_cache(void)
 	havoc(tlb);
 	is_owned = either();
 	unit = any_below(SVA_MAX_UNITS);
-	slot = unit % SLOTS;
-	for (uint32_t i = 0; i < SLOTS; i++)
+	slot = unit % SLOTS + (either() ? SLOTS : 0);
+	for (uint32_t i = 0; i < 2 * SLOTS; i++)
 		assume(slot_is_sound(i));
-	assume(watched_slot_is_sound() && !(cache.in_use & -BIT(SLOTS)));
+	assume(watched_slot_is_sound() && !(cache.in_use & -BIT(2 * SLOTS)));
 }
 
 PROOF(ephemeral_map)
@@ -116,6 +129,20 @@ PROOF(ephemeral_map)
 		check((uintptr_t)bytes == EPHEMERAL_UNITS + slot * UNIT_SIZE && reaches(directory[slot]) &&
 			      implies(access == FRAME_WRITE, directory[slot] & PTE_WRITABLE),
 		      "the pointer reaches that unit");
+}
+
+PROOF(sva_scratch_map)
+{
+	uint32_t wanted = any(uint32_t);
+
+	any_cache();
+
+	uint32_t address = scratch_map(wanted);
+
+	check(watched_slot_is_sound(), "each slot maps an own unit, as data, with a reference");
+	if (address && wanted == unit)
+		check(slot >= SLOTS && address == slot_address(slot) && reaches(directory[slot]),
+		      "no unit but scratch gets into the window");
 }
 
 PROOF(ephemeral_drop_all)

@@ -28,6 +28,8 @@ static void any_table(void)
 	static struct frame table[4];
 
 	__CPROVER_havoc_object(table);
+	for (uint32_t i = 0; i < LENGTH(table); i++)
+		assume((uint8_t)table[i].use <= FRAME_SCRATCH);
 	frames = table;
 	frame_count = LENGTH(table);
 	table_lock.next = table_lock.serving = any(uint32_t);
@@ -79,6 +81,17 @@ PROOF(frame_get_and_put)
 	check(frames[unit].references[access] == before.references[access] + 1, "the count does not wrap");
 	frame_put(unit, access);
 	check(same(frames[unit], before), "a put undoes a get");
+}
+
+PROOF(frame_get_scratch)
+{
+	uint32_t unit = any(uint32_t), domain = any(uint32_t);
+
+	any_table();
+	if (took_effect(unit, frame_get_scratch(unit, domain)))
+		check(before.use == FRAME_SCRATCH && before.owner == domain &&
+			      frames[unit].references[FRAME_WRITE] == before.references[FRAME_WRITE] + 1,
+		      "the window gets only its domain's scratch, with a reference");
 }
 
 PROOF(frame_quarantine)

@@ -31,6 +31,7 @@ PROOF(exit_port)
 	uint64_t details = FIELD(EXIT_QUALIFICATION), size = (details & 3) + 1, byte = any_below(size);
 	uint64_t linear = FIELD(GUEST_LINEAR_ADDRESS) + byte;
 
+	assume(!pci_has_port(details >> 16, size));
 	world.linear = was_in_64_bit_mode() ? linear : (uint32_t)linear;
 	memory.watched = world.physical;
 
@@ -57,5 +58,20 @@ PROOF(exit_port)
 		check(SHOWN(value) >> 8 * size == 0 && (uint8_t)(record->value >> 8 * byte) == sent,
 		      "the core sees the element, and no other byte");
 	}
+	check_record();
+}
+
+PROOF(exit_pci_port)
+{
+	begin_exit(REASON_IO_INSTRUCTION);
+
+	uint64_t details = FIELD(EXIT_QUALIFICATION);
+
+	assume(!(details & IO_STRING) && pci_has_port(details >> 16, (details & 3) + 1));
+
+	enum sva_exit_reason shown = finish_exit(exit_decode());
+
+	check(shown != SVA_EXIT_PORT_READ && shown != SVA_EXIT_PORT_WRITE,
+	      "the core does not serve configuration space");
 	check_record();
 }

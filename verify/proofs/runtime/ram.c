@@ -119,6 +119,55 @@ PROOF(sva_ram_scrub)
 	check(ram.frames[unit].use == FRAME_FREE && ram.frames[unit].scrubbed, "it is free again, and scrubbed");
 }
 
+PROOF(sva_scratch_take)
+{
+	uint32_t unit = any(uint32_t);
+
+	any_state();
+
+	enum sva_status status = scratch_take(unit);
+
+	finish();
+	if (status != SVA_OK) {
+		check_nothing_changed();
+		return;
+	}
+	check(before.ram.frames[unit].use == FRAME_FREE, "only a free unit becomes scratch");
+	check(ram.frames[unit].use == FRAME_SCRATCH && implies(watched / UNIT_SIZE == unit, content == ZERO),
+	      "the core finds zeros in it");
+}
+
+PROOF(sva_scratch_release)
+{
+	uint32_t unit = any(uint32_t);
+
+	any_state();
+
+	enum sva_status status = scratch_release(unit);
+
+	finish();
+	if (status == SVA_OK)
+		check(before.ram.frames[unit].use == FRAME_SCRATCH && ram.frames[unit].use == FRAME_QUARANTINED,
+		      "scratch, and nothing else, goes into quarantine");
+	else if (unit < UNITS)
+		check(ram.frames[unit].use == before.ram.frames[unit].use, "a failure releases nothing");
+}
+
+PROOF(ram_release_posted)
+{
+	gpa_t address = {any(uint64_t)};
+
+	any_state();
+
+	int32_t unit = ram_release_posted(address);
+
+	finish();
+	if (unit >= 0)
+		check(ram.bindings[address.raw / UNIT_SIZE].released_in == my_domain.launch &&
+			      my_domain.released_at == new_epoch,
+		      "it comes back as zeros, and its chain waits for this shootdown");
+}
+
 PROOF(ram_make_present)
 {
 	gpa_t address = {any(uint64_t)};

@@ -71,7 +71,7 @@ PROOF(secrets_in_port_access)
 	uint64_t details = FIELD(EXIT_QUALIFICATION);
 	struct registers public = {{[RAX] = details & IO_IN ? 0 : low_bytes(UINT64_MAX, (details & 3) + 1)}};
 
-	assume(!(details & IO_STRING));
+	assume(!(details & IO_STRING) && !pci_has_port(details >> 16, (details & 3) + 1));
 	check_indistinguishable(REASON_IO_INSTRUCTION, &public);
 }
 

@@ -21,6 +21,7 @@ struct sva_device {
 	uint16_t command;  /* PCI's */
 	uint16_t msix_control;
 	uint8_t status;
+	bool running; /* the driver has started it, and it may use its queues */
 	/* The guest reads these back, as the core leaves them. */
 	uint8_t interrupt_asserted;
 	uint16_t config_vector;
@@ -49,8 +50,8 @@ extern struct sva_chain sva_chain;
  */
 enum sva_status sva_chain_open(uint32_t slot, uint32_t chain, uint32_t queue, uint32_t resets);
 /*
- * These copy the chain's next bytes, and return how many: 0 at the end of that kind, and perhaps fewer than asked
- * before it. Writing skips what is left to read. An entropy device is given the CPU's random numbers instead.
+ * These copy the chain's next bytes, and return how many, perhaps fewer than asked. Asking for more than there are
+ * breaks the device. Writing skips what is left to read. An entropy device gets the CPU's random numbers instead.
  */
 int32_t sva_chain_read(uint32_t slot, uint32_t chain, void *to, uint32_t size);
 int32_t sva_chain_write(uint32_t slot, uint32_t chain, const void *from, uint32_t size);

@@ -18,6 +18,8 @@ static void expect_mmio(enum sva_exit_reason shown, bool stores_operand)
 {
 	uint64_t address = access.address.raw, size = access.instruction.size;
 
+	if (shown == SVA_EXIT_DEVICE)
+		return;
 	if (shown == SVA_EXIT_MMIO_READ || shown == SVA_EXIT_MMIO_WRITE) {
 		check(ranges_contain(my_domain.header.mmio, LAUNCH_MMIO_RANGES, address),
 		      "the image gives the core this address");

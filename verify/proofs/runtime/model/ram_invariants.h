@@ -126,7 +126,7 @@ static bool units_are_counted(void)
 	uint32_t count = units_being_reclaimed;
 
 	for (uint32_t unit = 0; unit < UNITS; unit++)
-		count += is_mine(frame_table[unit]) && frame_table[unit].use != FRAME_SCRUBBING;
+		count += is_mine(frame_table[unit]) && frame_table[unit].use < FRAME_SCRUBBING;
 	return my_domain.units == count;
 }
 
@@ -205,7 +205,7 @@ static void any_state(void)
 	__CPROVER_havoc_object(tables);
 	__CPROVER_havoc_object(host_directory);
 	for (uint32_t unit = 0; unit < UNITS; unit++) {
-		assume(frame_table[unit].use <= FRAME_SCRUBBING);
+		assume((uint8_t)frame_table[unit].use <= FRAME_SCRATCH);
 		for (uint32_t access = 0; access < FRAME_ACCESSES; access++)
 			others_references[unit][access] = any(uint16_t) & 1023;
 	}

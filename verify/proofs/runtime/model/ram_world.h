@@ -43,6 +43,7 @@ static uint64_t host_directory[UNITS], host_page_entry;
 #include "memory/ephemeral.c"
 #include "memory/ept.c"
 #include "memory/ram.c"
+#include "memory/scratch.c"
 
 struct self self;
 static struct thread me;

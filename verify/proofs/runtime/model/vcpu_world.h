@@ -108,6 +108,28 @@ bool ram_make_present(gpa_t address, bool executable)
 	return either();
 }
 
+/* pci.c, which also has what these show the core */
+
+enum sva_exit_reason pci_access(uint16_t port, uint32_t size, bool writes, uint64_t *value)
+{
+	check(pci_has_port(port, size) && (!writes || *value <= size_mask(size)),
+	      "the bus gets its own ports, and the operand alone");
+	havoc(*value);
+	return either() ? RESUME_GUEST : writes ? SVA_EXIT_DEVICE : SVA_EXIT_MMIO_READ;
+}
+
+enum sva_exit_reason virtio_access(gpa_t address, uint32_t size, bool writes, uint64_t *value)
+{
+	check(virtio_has_address(address) && size <= sizeof(*value), "virtio gets its own addresses");
+	havoc(*value);
+	return writes && either() ? SVA_EXIT_DEVICE : RESUME_GUEST;
+}
+
+void pci_reset(void)
+{
+	check(!self.domain->live_vcpus, "no vCPU uses a device while it is reset for a launch");
+}
+
 /* ephemeral.c and shootdown.c */
 
 void ephemeral_drop_all(void)

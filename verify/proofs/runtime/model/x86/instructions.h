@@ -12,6 +12,8 @@ void cpuid(uint32_t leaf, uint32_t subleaf, uint32_t out[4]);
 uint64_t rdmsr(uint32_t msr);
 void wrmsr(uint32_t msr, uint64_t value);
 uint64_t rdtsc(void);
+uint64_t random_word(void);
+uint8_t *window_pointer(uint32_t address);
 [[noreturn]] void cpu_halt(void);
 void fence_before_wrmsr(void);
 uint8_t inb(uint16_t port);

@@ -1,0 +1,41 @@
+#include "virtio/kinds.h"
+
+#include "virtio/balloon.h"
+#include "virtio/entropy.h"
+#include "virtio/terminal.h"
+
+void kind_serve(struct virtio_device *device, uint32_t events)
+{
+	switch (device->layout->kind) {
+	case KIND_CONSOLE:
+		terminal_serve(device);
+		break;
+	case KIND_ENTROPY:
+		entropy_serve(device);
+		break;
+	case KIND_BALLOON:
+		balloon_serve(device, events);
+		break;
+	default:
+		break;
+	}
+}
+
+void kind_reset(struct virtio_device *device)
+{
+	switch (device->layout->kind) {
+	case KIND_CONSOLE:
+		terminal_reset();
+		break;
+	case KIND_BALLOON:
+		balloon_reset();
+		break;
+	default:
+		break;
+	}
+}
+
+void kind_power_off(struct virtio_device *device)
+{
+	(void)device;
+}

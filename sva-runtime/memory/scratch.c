@@ -1,0 +1,39 @@
+#include "memory/scratch.h"
+
+#include "memory/ephemeral.h"
+#include "memory/ram.h"
+#include "memory/shootdown.h"
+#include "threads/domain.h"
+#include "threads/thread.h"
+
+enum sva_status scratch_take(uint32_t unit)
+{
+	bool scrubbed;
+	enum sva_status status = self.domain ? frame_give(unit, self.domain->id, &scrubbed) : SVA_DENIED;
+
+	if (status != SVA_OK)
+		return status;
+	if (!scrubbed)
+		ram_zero_unit(unit);
+	frame_make_scratch(unit);
+	return SVA_OK;
+}
+
+uint32_t scratch_map(uint32_t unit)
+{
+	return (uint32_t)(uintptr_t)ephemeral_map_scratch(unit);
+}
+
+enum sva_status scratch_release(uint32_t unit)
+{
+	if (!self.domain)
+		return SVA_DENIED;
+
+	lock_acquire(&self.domain->lock);
+	enum sva_status status = frame_release_scratch(unit, self.domain->id);
+
+	self.domain->units += status == SVA_OK;
+	lock_release(&self.domain->lock);
+	shootdown_serve();
+	return status;
+}
