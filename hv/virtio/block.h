@@ -4,6 +4,6 @@
 #include "virtio/device.h"
 
 void block_reset(struct virtio_device *device);
-void block_serve(struct virtio_device *device, uint32_t events);
+void block_serve(struct virtio_device *device);
 /* The domain is going down, and not just rebooting. May let other threads run. */
 void block_power_off(struct virtio_device *device);

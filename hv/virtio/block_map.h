@@ -10,7 +10,6 @@ struct block_overlay_use {
 	uint32_t slots;
 	uint32_t units;
 	uint32_t node_entries;
-	bool said_full;
 };
 
 uint32_t block_map_get(const struct block_overlay *overlay, uint32_t block);

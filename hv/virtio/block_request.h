@@ -1,6 +1,8 @@
 /* The requests of a block device (virtio 1.2, 5.2.6), apart from whatever holds the disk's data. */
 #pragma once
 
+#include <linux/virtio_blk.h>
+
 #include "virtio/block_settings.h"
 #include "virtio/chain.h"
 
@@ -11,19 +13,13 @@ enum block_work : uint8_t {
 	BLOCK_FLUSH,
 };
 
-enum block_status : uint8_t {
-	VIRTIO_BLK_S_OK,
-	VIRTIO_BLK_S_IOERR,
-	VIRTIO_BLK_S_UNSUPP,
-};
-
 /* A store moves the `left` bytes at `position` to or from the chain. They lie on the disk, and the chain has them. */
 struct block_request {
 	struct chain chain;
 	uint64_t position;
 	uint32_t left;
 	enum block_work work;
-	enum block_status status;
+	uint8_t status;
 };
 
 /* Takes the next request, with this chain number. False if there is none, or the device has stopped. */

@@ -1,12 +1,16 @@
 #include "virtio/kinds.h"
 
 #include "virtio/balloon.h"
+#include "virtio/block.h"
 #include "virtio/entropy.h"
 #include "virtio/terminal.h"
 
 void kind_serve(struct virtio_device *device, uint32_t events)
 {
 	switch (device->layout->kind) {
+	case KIND_BLOCK:
+		block_serve(device);
+		break;
 	case KIND_CONSOLE:
 		terminal_serve(device);
 		break;
@@ -24,6 +28,9 @@ void kind_serve(struct virtio_device *device, uint32_t events)
 void kind_reset(struct virtio_device *device)
 {
 	switch (device->layout->kind) {
+	case KIND_BLOCK:
+		block_reset(device);
+		break;
 	case KIND_CONSOLE:
 		terminal_reset();
 		break;
@@ -37,5 +44,6 @@ void kind_reset(struct virtio_device *device)
 
 void kind_power_off(struct virtio_device *device)
 {
-	(void)device;
+	if (device->layout->kind == KIND_BLOCK)
+		block_power_off(device);
 }
