@@ -25,7 +25,7 @@ SVA_DOMAIN_PRIVATE static struct service {
 	struct virtio_device device;
 } services[SVA_MAX_DEVICES];
 
-static void stop(struct service *service)
+static void stop_device(struct service *service)
 {
 	if (service->running)
 		kind_reset(&service->device);
@@ -45,7 +45,7 @@ static OUT_OF_LINE uint32_t change_state(struct service *service, const volatile
 {
 	struct virtio_device *device = &service->device;
 
-	stop(service);
+	stop_device(service);
 	device->resets = registers->resets;
 	device->features = registers->features;
 	service->running = registers->running;
@@ -55,7 +55,7 @@ static OUT_OF_LINE uint32_t change_state(struct service *service, const volatile
 
 static OUT_OF_LINE void report_break(struct service *service)
 {
-	stop(service);
+	stop_device(service);
 	service->broken = true;
 	interrupts_raise_for_config(service->device.slot);
 	control_notice("PCI device 00:%02x.0 needs a reset: its driver broke a rule of virtio, or cut off its DMA",
@@ -140,7 +140,7 @@ void virtio_power_on(void)
 void virtio_stop(void)
 {
 	for (uint32_t slot = 0; slot < SVA_MAX_DEVICES; slot++)
-		stop(&services[slot]);
+		stop_device(&services[slot]);
 }
 
 void virtio_power_off(void)

@@ -93,6 +93,12 @@ void sched_make_ready(struct thread *thread)
 	thread->state = THREAD_ASLEEP;
 }
 
+/* The domain has no virtio console. */
+void virtio_signal(uint32_t, uint32_t)
+{
+	__builtin_trap();
+}
+
 void control_attend_to(uint32_t domain)
 {
 	assert(domain == DOMAIN);

@@ -289,6 +289,11 @@ uint32_t memory_units_wanted(uint32_t)
 	return SVA_MAX_UNITS;
 }
 
+uint32_t memory_units_promised(uint32_t domain)
+{
+	return memory_units_wanted(domain);
+}
+
 uint32_t memory_units_held(uint32_t)
 {
 	return SVA_MAX_UNITS;

@@ -8,6 +8,7 @@
 SHRINK(RELEASE_BATCH, 2);
 UNWIND(take_unit, 0, 2);
 UNWIND(reclaim, 0, 2);
+UNWIND(memory_take_scratch, 0, 2);
 UNWIND(release_batch, 0, 3);
 UNWIND(release_batch, 1, 3);
 UNWIND(memory_release_all, 0, 3);
@@ -25,6 +26,7 @@ enum {
 enum place : uint8_t {
 	RELEASED = SLOTS, /* by the caller; lower values are slots */
 	WITH_ANOTHER_THREAD,
+	SCRATCH,
 };
 
 static uint8_t holders[UNITS], places[UNITS];
@@ -94,6 +96,31 @@ enum sva_status sva_ram_reclaim(uint32_t unit)
 	return SVA_OK;
 }
 
+enum sva_status sva_scratch_take(uint32_t unit)
+{
+	check(holders[unit - FIRST_UNIT] == NOBODY, "no unit is handed out twice");
+	was_busy = !was_busy && either();
+	if (was_busy)
+		return SVA_BUSY;
+	holders[unit - FIRST_UNIT] = OWN_DOMAIN;
+	places[unit - FIRST_UNIT] = SCRATCH;
+	return SVA_OK;
+}
+
+enum sva_status sva_scratch_release(uint32_t unit)
+{
+	if (holders[unit - FIRST_UNIT] != OWN_DOMAIN || places[unit - FIRST_UNIT] != SCRATCH)
+		return SVA_DENIED;
+	places[unit - FIRST_UNIT] = RELEASED;
+	return SVA_OK;
+}
+
+void control_notice(const char *, uint32_t)
+{
+	check(sva_system.domains[OWN_DOMAIN].overcommit && memory_totals().reserved == UNITS,
+	      "only a domain that overcommits goes short");
+}
+
 enum sva_status sva_ram_scrub(uint32_t unit)
 {
 	check(!pool.lock.held && holders[unit - FIRST_UNIT] == NOBODY,
@@ -122,7 +149,18 @@ static uint64_t free_word(uint32_t word)
 
 static uint32_t promised_to(uint32_t domain)
 {
-	return has_reservation[domain] ? memory_units_wanted(domain) : 0;
+	if (!has_reservation[domain])
+		return 0;
+	return memory_units_promised(domain) + (sva_system.domains[domain].overcommit ? memory_units_held(domain) : 0);
+}
+
+static uint32_t scratch_of(uint32_t domain)
+{
+	uint8_t count = 0;
+
+	for (uint32_t unit = 0; unit < UNITS; unit++)
+		count += holders[unit] == domain && places[unit] == SCRATCH;
+	return count;
 }
 
 static bool is_valid(void)
@@ -134,9 +172,13 @@ static bool is_valid(void)
 		     pool.first_word <= (free_word(0) ? 0 : 1);
 
 	for (uint32_t domain = OWN_DOMAIN; domain <= OTHER_DOMAIN; domain++)
-		valid &= memory_units_held(domain) == held_by(domain) && held_by(domain) <= promised_to(domain);
+		valid &= memory_units_held(domain) == held_by(domain) - scratch_of(domain) &&
+			 memory_units_held(domain) <= memory_units_wanted(domain) &&
+			 pool.held[domain][FOR_SCRATCH] == scratch_of(domain) &&
+			 scratch_of(domain) <= sva_system.domains[domain].scratch_units &&
+			 held_by(domain) <= promised_to(domain);
 	for (uint32_t unit = 0; unit < UNITS; unit++)
-		if (holders[unit] == OWN_DOMAIN && places[unit] != WITH_ANOTHER_THREAD)
+		if (holders[unit] == OWN_DOMAIN && places[unit] != WITH_ANOTHER_THREAD && places[unit] != SCRATCH)
 			valid &= is_ram((uint64_t)places[unit] * SVA_UNIT_SIZE) && unit_in(places[unit]) == unit;
 	return valid;
 }
@@ -153,6 +195,8 @@ static void any_system(void)
 	sva_system.domains[OWN_DOMAIN].ram[0].size = any_units(SLOTS);
 	sva_system.domains[OWN_DOMAIN].ram[1] = (struct sva_range){(SLOTS - 1) * SVA_UNIT_SIZE, any_units(2)};
 	sva_system.domains[OTHER_DOMAIN].ram[0].size = any_units(8);
+	sva_system.domains[OWN_DOMAIN].overcommit = either();
+	sva_system.domains[OWN_DOMAIN].scratch_units = either();
 }
 
 static void any_pool(bool reserved)
@@ -198,10 +242,24 @@ PROOF(memory_on_demand)
 	check(is_valid(), "no unit is lost, and no domain holds more than it was promised");
 }
 
+PROOF(memory_scratch)
+{
+	uint32_t unit;
+
+	any_pool(true);
+
+	bool has_room = scratch_of(OWN_DOMAIN) < sva_system.domains[OWN_DOMAIN].scratch_units;
+
+	check(memory_take_scratch(&unit) == has_room, "a domain gets the scratch that it was promised, and no more");
+	if (has_room && either())
+		memory_return_scratch(unit);
+	check(is_valid(), "no unit is lost");
+}
+
 PROOF(memory_teardown)
 {
 	any_pool(true);
-	assume(unit_in(WITH_ANOTHER_THREAD) == UNITS); /* every vCPU has retired */
+	assume(unit_in(WITH_ANOTHER_THREAD) == UNITS && !scratch_of(OWN_DOMAIN)); /* every vCPU has retired */
 	memory_release_all();
 	memory_unreserve(OWN_DOMAIN);
 	has_reservation[OWN_DOMAIN] = false;

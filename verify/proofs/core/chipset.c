@@ -9,6 +9,8 @@
 UNWIND(send_pins, 0, 3);
 UNWIND(write_byte, 0, 2);
 UNWIND(read_wide, 0, 5);
+UNWIND(chipset_console_read, 0, 3);
+UNWIND(chipset_console_write, 0, 3);
 UNWIND(chipset_port_write, 0, 5);
 
 /* Proved in time.c. */
@@ -54,6 +56,26 @@ bool console_wake_on_room(void)
 bool console_input_arrived(void)
 {
 	return either();
+}
+
+bool console_is_virtio(void)
+{
+	return either();
+}
+
+uint32_t console_input_count(void)
+{
+	return (uint32_t)device_call(true);
+}
+
+uint8_t console_take_input(void)
+{
+	return (uint8_t)device_call(true);
+}
+
+void virtio_signal(uint32_t domain, uint32_t slot)
+{
+	check(domain == OWN_DOMAIN && slot == DEVICE_CONSOLE_SLOT, "input is for this domain's console");
 }
 
 bool uart_transmits(const struct uart *uart, enum uart_register offset)
@@ -164,5 +186,16 @@ PROOF(chipset_events)
 		chipset_extint_rewired();
 	else
 		chipset_attend(any_time());
+	check(!chipset.lock.held, "the lock is released");
+}
+
+PROOF(chipset_for_virtio)
+{
+	uint8_t bytes[2] = {};
+
+	any_chipset();
+	chipset_set_pci_line(any_below(SVA_MAX_DEVICES), either());
+	chipset_console_read(bytes, sizeof(bytes));
+	chipset_console_write(bytes, sizeof(bytes));
 	check(!chipset.lock.held, "the lock is released");
 }

@@ -2,6 +2,12 @@
 #include "identity.h"
 #include "links.h"
 
+#include "virtio/layout.h"
+
+static struct device_layout layout;
+
+#define device_layout(slot) (&layout)
+
 #include "control/console.c"
 
 static bool told_control;
@@ -39,5 +45,6 @@ PROOF(console)
 	if (console_input_count())
 		check(console_take_input() == before.input_bytes[before.input.taken % LINK_INPUT_SIZE], "oldest first");
 	console_input_arrived();
+	check(!console_is_virtio(), "without a virtio console, input is the UART's");
 	check(rings_are_valid(OWN_DOMAIN), "neither ring overflows");
 }

@@ -76,6 +76,12 @@ bool management_report_end(uint32_t domain)
 	return either();
 }
 
+bool notice_send(uint32_t domain)
+{
+	check(is_guest(domain) && may_send, "a guest's notice has room");
+	return either();
+}
+
 void sched_bill(uint32_t domain, uint64_t)
 {
 	check(is_guest(domain), "a guest pays");

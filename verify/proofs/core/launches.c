@@ -42,6 +42,25 @@ void chipset_reset(void)
 	devices_reset = true;
 }
 
+void virtio_power_on(void)
+{
+	check(devices_reset && domain->phase == DOMAIN_STARTING, "so are the virtio devices");
+}
+
+void notice_reset(void)
+{
+}
+
+void virtio_stop(void)
+{
+	check(!running_vcpus, "no vCPU is serving a device that is stopped");
+}
+
+void virtio_power_off(void)
+{
+	check(reserved, "scratch is given back before its reservation ends");
+}
+
 void memory_release_all(void)
 {
 	check(!running_vcpus, "RAM is taken back only after every vCPU has retired");

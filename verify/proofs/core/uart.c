@@ -21,6 +21,11 @@ uint8_t console_take_input(void)
 	return any(uint8_t);
 }
 
+bool console_is_virtio(void)
+{
+	return false;
+}
+
 void console_put(uint8_t)
 {
 	check(has_room, "uart_transmits() foretells each byte of output");

@@ -10,6 +10,8 @@ UNWIND(thread_bit, 0, 9);
 
 #include "exit_handlers.h"
 
+#define virtio_wants_attention() either()
+
 #include "hypercall.c"
 #include "vcpu.c"
 
@@ -80,6 +82,8 @@ enum sva_exit_reason sva_vcpu_run(uint64_t)
 		stop();
 
 	enum sva_exit_reason reason = SVA_EXIT_HYPERCALL + any_below(SVA_EXIT_OFF - SVA_EXIT_HYPERCALL);
+
+	reason = either() ? SVA_EXIT_DEVICE : reason;
 
 	spins_watched = watching_spins = either();
 	waited = false;
@@ -169,6 +173,36 @@ void chipset_port_write(uint16_t, uint32_t, uint32_t)
 {
 	if (either() && vcpu_sleep() && either())
 		vcpu_end_domain(END_EXIT, any(uint8_t));
+}
+
+/* The devices may wait once. */
+bool virtio_attend(void)
+{
+	static bool has_waited;
+
+	handler();
+	if (has_waited || either())
+		return false;
+	others_run();
+	return has_waited = true;
+}
+
+void virtio_changed(uint32_t)
+{
+	if (virtio_attend())
+		vcpu_attend();
+}
+
+void virtio_port_write(uint16_t port, uint32_t)
+{
+	check(virtio_has_port(port), "virtio gets its own ports");
+	virtio_changed(0);
+}
+
+void virtio_mmio_write(uint64_t address, uint32_t, uint64_t)
+{
+	check(virtio_has_address(address), "virtio gets its own addresses");
+	virtio_changed(0);
 }
 
 PROOF(vcpu_loop)

@@ -5,6 +5,8 @@
 #include "devices/chipset.h"
 #include "devices/lapic.h"
 #include "msr.h"
+#include "virtio/registers.h"
+#include "virtio/service.h"
 
 /* Returns any value. */
 static uint64_t handler(void);
@@ -25,6 +27,8 @@ static uint64_t handler(void);
 #define chipset_port_read(port, size)            handler()
 #define chipset_mmio_read(address)               handler()
 #define chipset_mmio_write(address, size, value) (void)handler()
+#define virtio_due()                             handler()
+#define virtio_mmio_read(address)                handler()
 #define msr_reset()                              (void)handler()
 #define msr_read(index)                          handler()
 #define msr_write(index, value)                  (void)handler()
