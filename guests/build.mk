@@ -2,7 +2,7 @@
 
 GUEST_OUT := $(B)/guests
 GUEST_FLAGS := --target=x86_64-unknown-none-elf -ffreestanding -fno-pic -mno-red-zone -mgeneral-regs-only \
-	-Iguests/lib -Isva-runtime/include -idirafter /usr/include
+	-Iguests/lib -Isva-runtime/include $(UAPI_INCLUDES)
 GUEST_CFLAGS := $(GUEST_FLAGS) -std=gnu23 -O2 -fno-asynchronous-unwind-tables -Wall -Wextra -Werror
 
 guest-objects = $(patsubst %,$(GUEST_OUT)/objects/%.o,$(wildcard $(1)/*.c $(1)/*.S))

@@ -71,6 +71,7 @@ class Domain(Table):
 
 class _File(Table):
     version: int = Field(1, ge=1, le=1, description="1, the only format that this Senka reads")
+    overcommit: Flag = False  # for the domains that do not say
     domain: list[Domain] = Field(
         min_length=1, max_length=MAX_DOMAINS, description=f"from 1 to {MAX_DOMAINS} tables, each headed [[domain]]"
     )
@@ -162,11 +163,16 @@ def _parse(path: Path) -> dict[str, Any]:
 def read_domains(path: Path) -> list[Domain]:
     document = _parse(path)
     try:
-        domains = _File.model_validate(document, context={"folder": path.parent}).domain
+        file = _File.model_validate(document, context={"folder": path.parent})
     except ValidationError as failure:
         # A misspelt key is also a missing one, and the spelling is the cause.
         first = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
         raise InputError(f"{path}: {_explain(first, document)}") from None
+    default = {"overcommit": file.overcommit}
+    domains = [
+        domain if "overcommit" in domain.model_fields_set else domain.model_copy(update=default)
+        for domain in file.domain
+    ]
     names = [domain.name for domain in domains]
     for name in names:
         if names.count(name) > 1:

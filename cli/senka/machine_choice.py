@@ -40,9 +40,11 @@ def _choose_memory(system: System, cpus: int, firmware: Firmware, wanted: str | 
     if wanted is None:
         host = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         if enough > host:
-            fix = f"give the domains less, or overcommit with --memory {format_size(enough)}"
+            fix = f"give the domains less, or let it swap, with --memory {format_size(enough)}"
             raise system.refusal("memory", f"the system needs more than this host's {format_size(host)}; {fix}")
-        return enough
+        return min(
+            align_up(system.memory_wanted(cpus) + FIRMWARE_MEMORY[firmware], UNIT_SIZE), host // UNIT_SIZE * UNIT_SIZE
+        )
     try:
         size = parse_size(wanted)
     except ValueError as error:

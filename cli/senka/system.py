@@ -39,7 +39,12 @@ class System:
         return cpus + 1 + sum(1 + domain.vcpus for domain in self.domains)
 
     def memory_needed(self, cpus: int) -> int:
-        """The RAM that firmware must leave free."""
+        """The RAM that firmware must leave free. Of the domains that overcommit, each must fit by itself."""
+        shared = sorted(domain.memory for domain in self.domains if domain.overcommit)
+        return self.memory_wanted(cpus) - sum(shared[:-1])
+
+    def memory_wanted(self, cpus: int) -> int:
+        """With which no domain ever waits."""
         guests = sum(domain.memory for domain in self.domains)
         own = OWN_MEMORY + guests // RAM_PER_OWN_BYTE + OWN_MEMORY_PER_THREAD * self.threads(cpus)
         scratch = sum(map(self.scratch_units, self.domains)) * UNIT_SIZE

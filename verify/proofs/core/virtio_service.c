@@ -3,7 +3,7 @@
 
 #include "waking.h"
 
-SHRINK(BUDGET, 1 << 17);
+SHRINK(BUDGET, 131072);
 UNWIND(virtio_serve, 0, 3);
 UNWIND(publish, 0, 3);
 UNWIND(virtio_attend, 0, 2);
