@@ -7,6 +7,7 @@
 #include "multiboot.h"
 #include "pool.h"
 #include "processors.h"
+#include "scan.h"
 #include "serial.h"
 #include "spaces.h"
 #include "tsc.h"
@@ -72,6 +73,9 @@ static uint64_t find_low_page(const struct memory_map *map)
 	processors_start(&acpi, find_low_page(map));
 	features_probe(bundle->without);
 	boot_system()->defences.hardened = core_stack_top == CONTROL_STACK_TOP;
+	if (boot_system()->defences.hardened)
+		scan_core_code();
+	spaces_add_monitor();
 	msr_bitmap_build();
 	domains_create(bundle);
 	pool_close();

@@ -31,6 +31,7 @@ SECTIONS {
 	. = ALIGN(4096);
 	runtime_rodata = .;
 	.sva.rodata : IN_RUNTIME(.sva.rodata) { core_stack_top = .; QUAD(CORE_STACK_TOP) RUNTIME(.rodata .rodata.*) } :runtime_rodata
+	.sva.monitor ALIGN(8) : IN_RUNTIME(.sva.monitor) { monitor_image = .; *monitor.blob(.rodata) }
 	. = ALIGN(4096);
 	runtime_data = .;
 	.sva.data : IN_RUNTIME(.sva.data) { RUNTIME(.data .data.*) } :runtime_data
@@ -47,6 +48,12 @@ SECTIONS {
 	. = ALIGN(4096);
 	core_data = .;
 	.core.data : IN_CORE(.core.data) { CORE(.data) QUAD(0) } :core_data
+	.core.guarded ALIGN(CORE_GUARDED_SIZE) : IN_CORE(.core.guarded) {
+		core_guarded = .;
+		CORE(.bss.guarded)
+		ASSERT(. <= core_guarded + CORE_GUARDED_SIZE, "the SVA_GUARDED variables exceed CORE_GUARDED_SIZE");
+		. = core_guarded + CORE_GUARDED_SIZE;
+	}
 	.core.bss : IN_CORE(.core.bss) { CORE(.bss) RUNTIME(.bss..window_global) }
 	. = ALIGN(4096);
 	core_end = .;
@@ -71,6 +78,7 @@ SECTIONS {
 	KEEP_UNLOADED(.debug_rnglists)
 	KEEP_UNLOADED(.debug_str)
 	KEEP_UNLOADED(.debug_str_offsets)
+	KEEP_UNLOADED(.sites)
 	KEEP_UNLOADED(.symtab)
 	KEEP_UNLOADED(.strtab)
 	KEEP_UNLOADED(.shstrtab)

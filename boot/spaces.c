@@ -4,6 +4,7 @@
 #include "bundle.h"
 #include "devices/device.h"
 #include "memory/ram.h"
+#include "monitor_load.h"
 #include "page_tables.h"
 #include "pool.h"
 #include "vmx/vmcs_fields.h"
@@ -29,6 +30,11 @@ void spaces_build_global(uint64_t apic_page)
 
 	boot_high_pointers[511] = *tables_entry(space, RUNTIME_BASE, LEVEL_POINTER);
 	write_cr3(read_cr3());
+}
+
+void spaces_add_monitor(void)
+{
+	monitor_load(global_space);
 }
 
 static void build_link(uint64_t *space, uint32_t domain)
@@ -146,6 +152,7 @@ struct thread *spaces_add_thread(uint64_t *domain_space, uint32_t domain, int32_
 		thread->vmcs.raw = (uintptr_t)pool_take_page();
 
 	tables_share(space, global_space, RUNTIME_BASE, LEVEL_POINTER);
+	tables_share(space, global_space, MONITOR_AREA, LEVEL_ROOT);
 	for (uint64_t address = CORE_BASE; address < (uintptr_t)core_end; address += UNIT_SIZE)
 		tables_share(space, global_space, address, LEVEL_DIRECTORY);
 	if (domain_space) {

@@ -6,6 +6,8 @@
 
 /* What every thread maps. Boot's own tables take over the runtime's part, with its permissions. */
 void spaces_build_global(uint64_t apic_page);
+/* After that, and before any thread. */
+void spaces_add_monitor(void);
 /* What the threads of a domain share, and its EPT. The control domain must come first. */
 uint64_t *spaces_build_domain(struct domain *domain);
 /* The domains' threads come after this. `bundle` is its physical address. */

@@ -19,6 +19,7 @@ enum end_reason {
 	END_TASK_SWITCH,
 	END_OUTSIDE_RAM,
 	END_INVALID_STATE,
+	END_MONITOR,
 };
 
 enum {

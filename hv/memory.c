@@ -23,12 +23,13 @@ static struct {
 	uint32_t first_word; /* no free unit lies below it */
 	_Atomic uint32_t scrubs_wanted;
 	uint32_t next_to_scrub;
-	/*
-	 * In use, or on the way in or out. Together never more than is reserved, which is why the pool cannot
-	 * run dry.
-	 */
-	_Atomic uint32_t held[SVA_MAX_DOMAINS][PURPOSES];
 } pool;
+
+/*
+ * In use, or on the way in or out, and changed under the pool's lock. Together never more than is reserved, which is
+ * why the pool cannot run dry.
+ */
+SVA_GUARDED static _Atomic uint64_t units_held[SVA_MAX_DOMAINS][PURPOSES];
 
 void memory_init(void)
 {
@@ -66,7 +67,7 @@ uint32_t memory_units_promised(uint32_t domain)
 
 uint32_t memory_units_held(uint32_t domain)
 {
-	return pool.held[domain][FOR_GUEST];
+	return (uint32_t)units_held[domain][FOR_GUEST];
 }
 
 bool memory_reserve(uint32_t domain)
@@ -126,7 +127,7 @@ static bool take_unit(enum purpose purpose, uint32_t *unit)
 
 	spin_lock(&pool.lock);
 
-	bool allowed = pool.held[this_domain.id][purpose] < limit &&
+	bool allowed = units_held[this_domain.id][purpose] < limit &&
 		       !(reserves_as_it_goes(purpose) && pool.totals.reserved == pool.totals.usable);
 
 	if (allowed) {
@@ -140,7 +141,7 @@ static bool take_unit(enum purpose purpose, uint32_t *unit)
 		*word &= *word - 1;
 		pool.totals.free--;
 		pool.totals.reserved += reserves_as_it_goes(purpose);
-		pool.held[this_domain.id][purpose]++;
+		units_held[this_domain.id][purpose] = units_held[this_domain.id][purpose] + 1;
 	}
 	spin_unlock(&pool.lock);
 	return allowed;
@@ -153,7 +154,7 @@ static void return_unit(enum purpose purpose, uint32_t unit)
 	pool.first_word = (uint32_t)min(pool.first_word, unit / 64);
 	pool.totals.free++;
 	pool.totals.reserved -= reserves_as_it_goes(purpose);
-	pool.held[this_domain.id][purpose]--;
+	units_held[this_domain.id][purpose] = units_held[this_domain.id][purpose] - 1;
 	spin_unlock(&pool.lock);
 }
 

@@ -114,6 +114,8 @@ static enum end_reason crash_reason(enum sva_crash crash)
 		return END_TASK_SWITCH;
 	case SVA_CRASH_OUTSIDE_RAM:
 		return END_OUTSIDE_RAM;
+	case SVA_CRASH_MONITOR:
+		return END_MONITOR;
 	default:
 		return END_INVALID_STATE;
 	}

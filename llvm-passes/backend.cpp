@@ -86,7 +86,8 @@ Expected<std::unique_ptr<LLVMTargetMachine>> create_target_machine()
 		TRIPLE, "generic", FEATURES, options, Reloc::Static, CodeModel::Small, CodeGenOptLevel::Default)));
 }
 
-Error emit_object(Module &program, LLVMTargetMachine &machine, Mode mode, raw_pwrite_stream &object, Refusals &refusals)
+Error emit_assembly(Module &program, LLVMTargetMachine &machine, Mode mode, const Hooks &hooks,
+		    raw_pwrite_stream &assembly, Refusals &refusals)
 {
 	const X86 x86(machine);
 	legacy::PassManager passes;
@@ -105,11 +106,13 @@ Error emit_object(Module &program, LLVMTargetMachine &machine, Mode mode, raw_pw
 	pipeline->setInitialized();
 
 	passes.add(step([&](auto &code) { check_machine_code(code, refusals); }));
-	if (mode == Mode::HARDENED)
+	if (mode == Mode::HARDENED) {
+		passes.add(step([&](auto &code) { hooks.plant_at_calls(code, x86, refusals); }));
 		passes.add(step([&](auto &code) { confine(code, x86, refusals); }));
-	if (machine.addAsmPrinter(passes, object, nullptr, CodeGenFileType::ObjectFile,
+	}
+	if (machine.addAsmPrinter(passes, assembly, nullptr, CodeGenFileType::AssemblyFile,
 				  module_info->getMMI().getContext()))
-		return createStringError("LLVM cannot write x86 objects");
+		return createStringError("LLVM cannot write x86 assembly");
 
 	passes.run(program);
 	return Error::success();

@@ -1,4 +1,4 @@
-# The code generator, and the recipe that turns the core's bitcode into one object (docs/code-generator.md).
+# The code generator, and the recipe that turns the core's bitcode into assembly (docs/code-generator.md).
 
 CODEGEN_DRIVER := $(B)/bin/senka-codegen
 CODEGEN_SUPPORT := $(B)/llvm-passes/string.bc
@@ -12,8 +12,11 @@ CORE_SOURCE_FLAGS := --target=x86_64-unknown-none-elf -std=gnu23 -ffreestanding 
 CORE_CFLAGS := $(CORE_SOURCE_FLAGS) -O2 -g -emit-llvm -Xclang -disable-llvm-passes -fsanitize=kcfi \
 	-fno-finite-loops -mno-red-zone -fomit-frame-pointer -fno-asynchronous-unwind-tables
 
-# $(call core-object,OUT.o,BITCODE_FILES,hardened|plain), in a rule that depends on $(CODEGEN).
-core-object = $(LAB) $(CODEGEN_DRIVER) --mode=$(strip $(3)) -o $(1) $(2) $(CODEGEN_SUPPORT)
+# $(call core-assembly,OUT.s,BITCODE_FILES,hardened|plain,OPTIONS), in a rule that depends on $(CODEGEN).
+core-assembly = $(LAB) $(CODEGEN_DRIVER) --mode=$(strip $(3)) $(4) -o $(1) $(2) $(CODEGEN_SUPPORT)
+# $(call link-core,OUT.elf,CORE.s,hardened|plain,LINKER_ARGUMENTS), in a rule that depends on $(CORE_LINKER).
+link-core = $(PYTHON) -m tools.link --lab=$(LAB) --mode=$(strip $(3)) --output=$(1) $(2) $(4)
+CORE_LINKER := $(wildcard tools/link/*.py)
 
 CODEGEN_SOURCES := $(wildcard llvm-passes/*.cpp)
 CODEGEN_CXXFLAGS := -std=c++20 -fno-exceptions -Wall -Wextra -Werror -isystem /usr/lib/llvm-19/include

@@ -1,4 +1,4 @@
-// senka-codegen: the core's bitcode in, one relocatable object out.
+// senka-codegen: the core's bitcode in, one file of assembly out.
 #include "backend.h"
 #include "program.h"
 #include "virtual_isa.h"
@@ -16,9 +16,12 @@ namespace
 {
 
 // Stops after the first stage that refuses something.
-Error compile(Module &program, LLVMTargetMachine &machine, Mode mode, raw_pwrite_stream &object, Refusals &refusals)
+Error compile(Module &program, LLVMTargetMachine &machine, Mode mode, Hooks hooks, raw_pwrite_stream &assembly,
+	      Refusals &refusals)
 {
 	check_source(program, refusals);
+	hooks.plant_at_guarded_data(program, refusals);
+	hooks.plant_at_intrinsics(program);
 	if (refusals.any())
 		return Error::success();
 
@@ -28,11 +31,13 @@ Error compile(Module &program, LLVMTargetMachine &machine, Mode mode, raw_pwrite
 	if (refusals.any())
 		return Error::success();
 
-	if (mode == Mode::HARDENED)
+	if (mode == Mode::HARDENED) {
 		drop_unneeded_labels(program);
-	else
+		hooks.list_call_targets(program);
+	} else {
 		drop_labels_and_checks(program);
-	return emit_object(program, machine, mode, object, refusals);
+	}
+	return emit_assembly(program, machine, mode, hooks, assembly, refusals);
 }
 
 } // namespace
@@ -44,26 +49,32 @@ int main(int argc, char **argv)
 
 	cl::OptionCategory category("Options");
 	cl::list<std::string> inputs(cl::Positional, cl::OneOrMore, cl::desc("BITCODE..."), cl::cat(category));
-	cl::opt<std::string> output("o", cl::Required, cl::desc("The object to write"), cl::cat(category));
+	cl::opt<std::string> output("o", cl::Required, cl::desc("The assembly to write"), cl::cat(category));
 	cl::opt<Mode> mode("mode", cl::init(Mode::HARDENED), cl::desc("What to emit"), cl::cat(category),
 			   cl::values(clEnumValN(Mode::HARDENED, "hardened", "confined code (the default)"),
 				      clEnumValN(Mode::PLAIN, "plain", "unconfined code, for comparison")));
+	cl::list<Event> events("hook", cl::desc("An event at which to call the monitor"), cl::cat(category),
+			       cl::values(clEnumValN(Event::CALL, "call", "an indirect call"),
+					  clEnumValN(Event::READ, "read", "a load of guarded data"),
+					  clEnumValN(Event::WRITE, "write", "a store to guarded data"),
+					  clEnumValN(Event::REFUSAL, "refusal", "a watched intrinsic's refusal")));
+	cl::list<std::string> watched("watched", cl::desc("An intrinsic that has a watched gate"), cl::cat(category));
 	cl::HideUnrelatedOptions(category);
 	cl::ParseCommandLineOptions(argc, argv, "Senka's code generator\n");
 
 	LLVMContext context;
 	Refusals refusals;
-	SmallString<0> object;
-	raw_svector_ostream object_stream(object);
+	SmallString<0> assembly;
+	raw_svector_ostream assembly_stream(assembly);
 	const auto machine = check(create_target_machine());
 	const auto program = check(link_program(inputs, context, refusals));
 
-	check(compile(*program, *machine, mode, object_stream, refusals));
+	check(compile(*program, *machine, mode, Hooks(events, watched), assembly_stream, refusals));
 	if (refusals.any() || context.getDiagHandlerPtr()->HasErrors)
 		return EXIT_FAILURE;
 
 	check(writeToOutput(output, [&](raw_ostream &file) {
-		file << object;
+		file << assembly;
 		return Error::success();
 	}));
 	return EXIT_SUCCESS;

@@ -27,15 +27,23 @@ $(B)/runtime/hardened.ld $(B)/runtime/plain.ld: $(B)/runtime/%.ld: boot/senka.ld
 	@$(LAB) clang -E -P -x assembler-with-cpp -Isva-runtime \
 		-DCORE_STACK_TOP=$(if $(filter plain,$*),DATA,CONTROL)_STACK_TOP $< -o $@
 
-# $(eval $(call hypervisor,OUT.elf,CORE_BITCODE,hardened|plain)). No hardened image outlives a rejection.
-define hypervisor
-$(B)/runtime/$(basename $(notdir $(1)))/core.o: $(2) $$(CODEGEN)
-	@mkdir -p $$(@D)
-	@$$(call core-object,$$@,$(2),$(3))
+include sva-runtime/monitor/build.mk
 
-$(1): $(B)/runtime/$(3).ld $(B)/runtime/runtime.o $(B)/runtime/$(basename $(notdir $(1)))/core.o
+# $(eval $(call hypervisor,OUT.elf,CORE_BITCODE,hardened|plain[,POLICIES])). No hardened image outlives a rejection.
+hypervisor = $(call hypervisor-rules,$(1),$(2),$(3),$(call chosen-policies,$(3),$(4)),$(call parts-of,$(1)))
+chosen-policies = $(if $(filter hardened,$(1)),$(filter-out none,$(or $(2),$(POLICIES))))
+parts-of = $(B)/runtime/$(basename $(notdir $(1)))
+HYPERVISOR_LDFLAGS := --orphan-handling=error -z max-page-size=4096
+
+define hypervisor-rules
+$(call monitor,$(5),$(4))
+
+$(5)/core.s: $(2) $$(CODEGEN) $(5)/hooks
+	@$$(call core-assembly,$$@,$(2),$(3),$(call hook-options,$(4)))
+
+$(1): $(B)/runtime/$(3).ld $(B)/runtime/runtime.o $(5)/monitor.blob $(5)/core.s $$(CORE_LINKER)
 	@mkdir -p $$(@D)
-	@$$(LAB) ld.lld --orphan-handling=error -z max-page-size=4096 -T $$^ -o $$@
+	@$$(call link-core,$$@,$(5)/core.s,$(3),$(HYPERVISOR_LDFLAGS) $(call hook-symbols,$(4)) -T $$(wordlist 1,3,$$^))
 	$(if $(filter hardened,$(3)),@$$(PYTHON) -m senka_verifier $$@)
 endef
 

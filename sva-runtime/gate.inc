@@ -19,10 +19,14 @@ sva_\name:
 	.endr
 .endm
 
-.macro LEAVE name
+.macro RETURN_TO_CORE
 	mov core_stack_pointer(%rip), %rsp
 	CLEAR ecx, edx, esi, edi, r8d, r9d, r10d, r11d
 	ret
+.endm
+
+.macro LEAVE name
+	RETURN_TO_CORE
 	.size sva_\name, . - sva_\name
 .endm
 
@@ -39,4 +43,18 @@ sva_\name:
 	call \function
 	CLEAR eax
 	LEAVE \name
+.endm
+
+/*
+ * For an intrinsic that never gives an intact core SVA_INVALID or SVA_DENIED, whatever its guests do. The core calls the
+ * second gate instead if a policy of the monitor wants to hear of these two, which are -1 and -2.
+ */
+.macro WATCHED_GATE name, function
+	GATE \name, \function
+	ENTER watched_\name
+	call \function
+	cmp $-2, %eax
+	jae leave_refused
+	mov %eax, %eax
+	LEAVE watched_\name
 .endm

@@ -3,22 +3,22 @@
 
 	.section .gates, "ax"
 
-	GATE thread_switch, thread_switch
-	GATE thread_move, thread_move
+	WATCHED_GATE thread_switch, thread_switch
+	WATCHED_GATE thread_move, thread_move
 	GATE idle, event_idle
 	GATE poll, event_poll
 	VOID_GATE timer_set, event_timer_set
-	GATE cpu_kick, event_kick
+	WATCHED_GATE cpu_kick, event_kick
 	GATE serial_read, ports_serial_read
-	VOID_GATE serial_write, ports_serial_write
+	VOID_GATE serial_write, alert_line_write
 	GATE clock_read, ports_clock_read
-	GATE domain_launch, domain_launch
-	GATE ram_bind, ram_bind
+	WATCHED_GATE domain_launch, domain_launch
+	WATCHED_GATE ram_bind, ram_bind
 	GATE ram_release, ram_release
-	GATE ram_reclaim, ram_reclaim
+	WATCHED_GATE ram_reclaim, ram_reclaim
 	GATE ram_scrub, ram_scrub
-	GATE vcpu_start, vcpu_start
-	GATE vcpu_retire, vcpu_retire
+	WATCHED_GATE vcpu_start, vcpu_start
+	WATCHED_GATE vcpu_retire, vcpu_retire
 	GATE vcpu_fault, msr_fault
 	GATE vcpu_interrupt, apic_interrupt
 	GATE vcpu_post, ipi_post

@@ -2,12 +2,17 @@
 #pragma once
 
 /* The window: all that the core can reach. */
-#define CORE_BASE        0x00400000
-#define SCRATCH_UNITS    0x20000000
-#define CORE_THREAD_BASE 0x30000000
-#define DATA_STACK_TOP   0x38000000
-#define CORE_DOMAIN_BASE 0x40000000 /* a gigabyte, with the links */
-#define CORE_STACK_SIZE  0x2000
+#define CORE_BASE         0x00400000
+#define SCRATCH_UNITS     0x20000000
+#define CORE_THREAD_BASE  0x30000000
+#define DATA_STACK_TOP    0x38000000
+#define CORE_DOMAIN_BASE  0x40000000 /* a gigabyte, with the links */
+#define CORE_STACK_SIZE   0x2000
+#define CORE_GUARDED_SIZE 0x2000
+
+/* A whole PML4 entry. The monitor starts at one of so many pages, and is not as large as the rest. */
+#define MONITOR_AREA   0xffffc00000000000
+#define MONITOR_PLACES 0x4000000
 
 /* Runtime memory of one domain: a whole PML4 entry. Its arrays follow guest-physical addresses. */
 #define RUNTIME_DOMAIN_BASE 0xfffffe8000000000

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from .console.alerts import Alert, describe
 from .console.keyboard import Keyboard
 from .console.link import Link, Listener
 from .console.loop import Loop
@@ -46,6 +47,9 @@ class Session(Listener):
         if text := printable(line):
             for shown in symbolise(self._hypervisor, text):
                 self._output.note(shown)
+
+    def on_alert(self, alert: Alert) -> None:
+        self._output.note(f"senka: {describe(alert)}")
 
     def on_console(self, domain: int, data: bytes) -> None:
         self._output.console(domain, data)

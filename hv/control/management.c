@@ -64,6 +64,8 @@ static const char *reason_name(enum end_reason reason)
 		return "task-switch";
 	case END_OUTSIDE_RAM:
 		return "outside-ram";
+	case END_MONITOR:
+		return "stopped-by-monitor";
 	default:
 		return "invalid-state";
 	}

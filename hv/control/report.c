@@ -120,6 +120,9 @@ static void start_security(void)
 	const struct sva_defences *defences = &sva_system.defences;
 	enum sva_defence_state core_scheduling = SVA_NOT_NEEDED;
 
+	for (uint32_t index = 0; index < sva_alert_repeat(index); index++)
+		continue;
+	serial_print(WIRE_CONTROL, "\"policies\":\"%s\",", sva_system.policies);
 	for (uint32_t cpu = 0; cpu < sva_system.cpu_count; cpu++)
 		if (sva_system.first_sibling[cpu] != cpu)
 			core_scheduling = SVA_IN_FORCE;

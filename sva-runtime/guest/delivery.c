@@ -74,11 +74,12 @@ static bool nmis_are_blocked(void)
 	return vmread(GUEST_INTERRUPTIBILITY) & BLOCKING_BY_NMI;
 }
 
-/* Returns whether one was an INIT. */
-static OUT_OF_LINE bool take_signals(void)
+static OUT_OF_LINE enum sva_exit_reason take_signals(void)
 {
 	uint32_t signals = atomic_exchange(&self.thread->signals, 0);
 
+	if (signals & SIGNAL_STOP)
+		return vcpu_crash(SVA_CRASH_MONITOR);
 	if (signals & SIGNAL_INIT)
 		vcpu_take_init();
 	if (vcpu.activity == ACTIVITY_AWAITING_SIPI) {
@@ -89,7 +90,7 @@ static OUT_OF_LINE bool take_signals(void)
 		waiting.nmis += !!(signals & SIGNAL_NMI) + !!(signals & SIGNAL_SECOND_NMI);
 		waiting.nmis = (uint32_t)min(waiting.nmis, nmis_are_blocked() ? 1 : 2);
 	}
-	return signals & SIGNAL_INIT;
+	return signals & SIGNAL_INIT ? SVA_EXIT_INIT : RESUME_GUEST;
 }
 
 static bool interrupts_are_on(void)
@@ -123,8 +124,12 @@ OUT_OF_LINE enum sva_exit_reason delivery_prepare_entry(void)
 {
 	if (vcpu.activity == ACTIVITY_OFF)
 		return SVA_EXIT_OFF;
-	if (unlikely(self.thread->signals) && take_signals())
-		return SVA_EXIT_INIT;
+	if (unlikely(self.thread->signals)) {
+		enum sva_exit_reason reason = take_signals();
+
+		if (reason != RESUME_GUEST)
+			return reason;
+	}
 	apic_collect_posted();
 
 	bool interrupt = apic_has_deliverable();

@@ -74,7 +74,8 @@ static enum sva_status deliver(struct thread *target, uint32_t icr)
 	case ICR_INIT:
 		if ((icr & (ICR_LEVEL | ICR_ASSERT)) == ICR_LEVEL)
 			return SVA_OK; /* the de-assert, which no CPU since the Pentium 4 heeds */
-		atomic_store(&target->signals, SIGNAL_INIT);
+		atomic_fetch_and(&target->signals, SIGNAL_STOP | SIGNAL_INIT);
+		atomic_fetch_or(&target->signals, SIGNAL_INIT);
 		break;
 	case ICR_STARTUP:
 		if (!(target->signals & SIGNAL_SIPI))
@@ -105,6 +106,12 @@ enum sva_status ipi_forward(uint32_t thread)
 	if (status == SVA_OK)
 		ipi_command.reached |= BIT(target);
 	return status;
+}
+
+void ipi_stop(struct thread *thread)
+{
+	atomic_fetch_or(&thread->signals, SIGNAL_STOP);
+	notify(thread, VECTOR_ATTENTION);
 }
 
 void ipi_forget(struct thread *thread)

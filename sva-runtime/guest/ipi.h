@@ -10,6 +10,7 @@ enum signal {
 	SIGNAL_SECOND_NMI = 1 << 1,
 	SIGNAL_INIT = 1 << 2,
 	SIGNAL_SIPI = 1 << 3,
+	SIGNAL_STOP = 1 << 4,
 };
 
 /* The guest's ICR write, in the x2APIC's layout, and the vCPUs that have had it. */
@@ -28,4 +29,6 @@ static inline void ipi_note_write(bool is_icr, uint64_t icr)
 
 enum sva_status ipi_post(uint32_t thread, uint32_t vector);
 enum sva_status ipi_forward(uint32_t thread);
+/* The vCPU runs no more in this launch. */
+void ipi_stop(struct thread *thread);
 void ipi_forget(struct thread *thread);

@@ -75,12 +75,23 @@ void report(const char *format, ...)
 	va_end(arguments);
 }
 
+void report_flush(void)
+{
+	await_line_status(UART_ALL_SENT);
+}
+
 void report_end(void)
 {
 	select_channel(WIRE_CONTROL);
 	put_text("\nfailed\n");
-	await_line_status(UART_ALL_SENT);
+	report_flush();
 	cpu_halt();
+}
+
+/* No report tells where in its area the monitor is. */
+static uint64_t veiled(uint64_t address)
+{
+	return address >> 39 == MONITOR_AREA >> 39 ? MONITOR_AREA : address;
 }
 
 static bool is_code(uint64_t address)
@@ -106,7 +117,7 @@ static void report_callers(uint64_t stack, uint64_t top, uint64_t size)
 
 [[noreturn]] static void end_with_backtrace(uint64_t instruction, uint64_t stack)
 {
-	report("senka:   at 0x%lx\n", instruction);
+	report("senka:   at 0x%lx\n", veiled(instruction));
 	if (RUNTIME_STACK_TOP - stack <= RUNTIME_STACK_SIZE) {
 		report_callers(stack, RUNTIME_STACK_TOP, RUNTIME_STACK_SIZE);
 		stack = core_stack_pointer;
@@ -131,12 +142,14 @@ void panic_on_exception(uint64_t vector, const uint64_t *frame)
 		FRAME_RIP = 0,
 		FRAME_RSP = 3
 	};
-	const char *place = frame[FRAME_RIP] >> 32 ? "runtime" : "core";
+	const char *place = veiled(frame[FRAME_RIP]) == MONITOR_AREA ? "monitor"
+			    : frame[FRAME_RIP] >> 32                 ? "runtime"
+								     : "core";
 
 	report_begin();
 	report("\nsenka: panic: ");
 	if (vector == EXCEPTION_PF)
-		report("page fault in the %s, address 0x%lx, error 0x%lx\n", place, read_cr2(),
+		report("page fault in the %s, address 0x%lx, error 0x%lx\n", place, veiled(read_cr2()),
 		       frame[FRAME_ERROR_CODE]);
 	else if (vector == EXCEPTION_UD)
 		report("failed check in the %s\n", place);

@@ -1,4 +1,4 @@
-/* The runtime's last words. It writes to the serial line only when it stops the machine. */
+/* The runtime's last words. Besides the monitor's alerts, they are all that it writes to the serial line. */
 #pragma once
 
 #include "base.h"
@@ -9,6 +9,7 @@ extern _Atomic bool panicking;
 void report_begin(void);
 /* Knows %s, %lu and %lx. */
 __attribute__((format(printf, 1, 2))) void report(const char *format, ...);
+void report_flush(void);
 [[noreturn]] void report_end(void);
 
 /* For a fault of the runtime or the hardware. A caller's mistake is an error status instead. */

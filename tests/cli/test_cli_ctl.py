@@ -65,7 +65,7 @@ def test_security_says_what_is_missing_and_the_remedy(running, start):
     client = start("ctl", "security")
     domain = {"id": 1, "name": "web", "inspectable": True, "guarantees": []}
     defences = {"branch_barrier": "unavailable"}
-    mock.answer("security", json.dumps({"hardened": False, "defences": defences, "domains": [domain]}))
+    mock.answer("security", json.dumps({"policies": "", "hardened": False, "defences": defences, "domains": [domain]}))
     lines = finish(client)[1].decode().splitlines()
     assert "NOT HARDENED" in lines[0]
     assert lines[3].split() == ["1", "web", "inspectable", *["NO"] * 5]

@@ -3,6 +3,7 @@
 import os
 import struct
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,23 +49,36 @@ class Outcome:
 
 
 class Core:
-    """The object that the code generator makes of some bitcode."""
+    """What the code generator makes of some bitcode."""
 
-    def __init__(self, folder, bitcode, mode):
+    def __init__(self, folder, bitcode, mode, *options):
         self.mode = mode
         self.folder = folder / mode
         self.folder.mkdir(exist_ok=True)
-        self.object = self.folder / "core.o"
+        self.assembly = self.folder / "core.s"
         support = BUILD / "llvm-passes/string.bc"
-        lab(BUILD / "bin/senka-codegen", f"--mode={mode}", "-o", self.object, *bitcode, support)
+        lab(BUILD / "bin/senka-codegen", f"--mode={mode}", *options, "-o", self.assembly, *bitcode, support)
 
-    def link(self, runtime_base=RUNTIME_BASE_ON_LINUX):
-        image = self.folder / f"{runtime_base:x}.elf"
+    def link(self, runtime_base=RUNTIME_BASE_ON_LINUX, *, rewritten=True):
+        mode = self.mode if rewritten else "plain"
+        image = self.folder / f"{runtime_base:x}-{mode}.elf"
         if not image.exists():
             harness = BUILD / f"tests/codegen/harness-{self.mode}.o"
             base = f"--defsym=runtime_base={runtime_base:#x}"
-            lab("ld.lld", base, "-T", HARNESS / "harness.ld", self.object, harness, "-o", image)
+            link = [sys.executable, "-m", "tools.link", "--lab", BUILD / "bin/lab", "--mode", mode, "--output", image]
+            subprocess.run([*link, self.assembly, base, "-T", HARNESS / "harness.ld", harness], cwd=ROOT, check=True)
         return image
+
+    def forget_images(self):
+        for image in self.folder.glob("*.elf"):
+            image.unlink()
+
+    @property
+    def object(self):
+        """As it was generated, before the link has rewritten anything."""
+        generated = self.folder / "generated.o"
+        lab("llvm-mc", "--triple=x86_64-unknown-none-elf", "--filetype=obj", self.assembly, "-o", generated)
+        return generated
 
     def run(self, *words, timeout=30):
         given = struct.pack(f"<{len(words)}Q", *words)

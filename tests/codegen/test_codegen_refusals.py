@@ -1,4 +1,4 @@
-"""What the virtual ISA lacks is refused in both modes, with its file and line, and no object is written."""
+"""What the virtual ISA lacks is refused in both modes, with its file and line, and nothing is written."""
 
 import re
 
@@ -71,7 +71,7 @@ def assert_refused(source, place, words):
     for mode in MODES:
         with pytest.raises(ToolError, match=f"{place}: error: .*{re.escape(words)}"):
             Core(source.parent, [bitcode], mode)
-    assert list(source.parent.glob("*/core.o")) == []
+    assert list(source.parent.glob("*/core.s")) == []
 
 
 @pytest.mark.parametrize("name", STATEMENTS)
@@ -122,4 +122,4 @@ def test_bad_inputs_are_named(tmp_path):
 
     for words, inputs in cases.items():
         with pytest.raises(ToolError, match=words):
-            lab(BUILD / "bin/senka-codegen", "-o", tmp_path / "core.o", *inputs)
+            lab(BUILD / "bin/senka-codegen", "-o", tmp_path / "core.s", *inputs)

@@ -9,6 +9,7 @@ from elftools.elf.elffile import ELFFile
 REAL_CORE = "hv/"
 SEE_THROUGH = {f"DW_TAG_{name}" for name in ("typedef", "const_type", "volatile_type", "atomic_type")}
 POINTER_SIZE = 8
+HOOKS = ("sva_hook_", "sva_watched_")  # gates that only the code generator names
 
 
 def _attribute(die, name, default=None):
@@ -72,6 +73,9 @@ class Image:
     def __getitem__(self, symbol):
         return self._symbols[symbol]["st_value"]
 
+    def extent(self, symbol):
+        return range(self[symbol], self[symbol] + self._symbols[symbol]["st_size"])
+
     def section(self, name):
         return self._elf.get_section_by_name(name)
 
@@ -84,9 +88,9 @@ class Image:
         """Each intrinsic's name, with the addresses of its gate's code."""
         index = self._elf.get_section_index(".sva.gates")
         return {
-            name: range(symbol["st_value"], symbol["st_value"] + symbol["st_size"])
+            name: self.extent(name)
             for name, symbol in self._symbols.items()
-            if symbol["st_shndx"] == index and symbol["st_info"]["type"] == "STT_FUNC"
+            if symbol["st_shndx"] == index and symbol["st_info"]["type"] == "STT_FUNC" and not name.startswith(HOOKS)
         }
 
     @cached_property

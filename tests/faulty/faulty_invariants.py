@@ -8,6 +8,7 @@ OWNED = ("GUEST", "QUARANTINED", "SCRUBBING")
 CONTROL_DOMAIN = 0
 PML4_ENTRY = 1 << 39
 NO_VCPU = 0xFFFFFFFF
+MONITOR_AREA = 0xFFFF_C000_0000_0000
 
 
 def _whole_pages(start, end):
@@ -21,6 +22,7 @@ def _regions(dump, thread):
     yield _whole_pages(layout.core_thread, image["core_thread_end"]), thread.id
     yield range(layout.data_stack_top - layout.stack_size, layout.data_stack_top), thread.id
     yield range(layout.runtime, 1 << 64), "all"
+    yield range(MONITOR_AREA, MONITOR_AREA + PML4_ENTRY), "all"
     if thread.domain != NO_DOMAIN:
         yield _whole_pages(layout.core_domain, image["core_domain_end"]), f"domain {thread.domain}"
         yield range(layout.runtime_domain, layout.runtime_domain + PML4_ENTRY), f"domain {thread.domain}"
@@ -68,17 +70,24 @@ def pages_are_not_shared(dump):
             yield f"the page at {physical:#x} is shared: {found}"
 
 
+def monitor_code(dump):
+    header = dump.element(dump.image["monitor_image"], "monitor_image", 0)
+    start = dump.variable("monitor_entries")[0] - header.entries[0]
+    return range(start, start + header.data_start)
+
+
 def permissions_are_tight(dump):
     """G1. A global translation would also outlast the switch to another domain (G4)."""
     image = dump.image
     code = (range(image["core_text"], image["core_rodata"]), range(image["runtime_text"], image["runtime_rodata"]))
+    code += (monitor_code(dump),)
     constant = (range(image["core_text"], image["core_data"]), range(image["runtime_text"], image["runtime_data"]))
     for thread, mappings in dump.spaces.items():
         common = [span for span, circle in _regions(dump, thread) if circle == "all"]
         for mapping in mappings:
             if (
                 mapping.executable != any(mapping.virtual in span for span in code)
-                or (mapping.writable and any(mapping.virtual in span for span in constant))
+                or (mapping.writable and any(mapping.virtual in span for span in constant + code))
                 or (mapping.flags & GLOBAL and not any(mapping.virtual in span for span in common))
                 or mapping.flags & USER
             ):

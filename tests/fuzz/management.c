@@ -135,6 +135,11 @@ static void check_line(char *rest)
 	}
 }
 
+uint32_t sva_alert_repeat(uint32_t)
+{
+	return 0;
+}
+
 void sva_serial_write(uint32_t offset, uint8_t value)
 {
 	if (offset == UART_IER)

@@ -46,7 +46,7 @@ TEST(management_reports_guarantees_and_defences)
 	sim_run(MS);
 	CHECK(!strcmp(
 		host_ask("security"),
-		"{\"hardened\":true,\"defences\":{\"branch_barrier\":\"unavailable\",\"l1d_flush\":\"in-software\","
+		"{\"policies\":\"\",\"hardened\":true,\"defences\":{\"branch_barrier\":\"unavailable\",\"l1d_flush\":\"in-software\","
 		"\"buffer_clear\":\"in-force\",\"small_code_pages\":\"not-needed\",\"core_scheduling\":\"in-force\"},"
 		"\"domains\":[{\"id\":1,\"name\":\"guest\",\"inspectable\":false,"
 		"\"guarantees\":[\"G1\",\"G2\",\"G3\",\"G4\",\"G5\"]},{\"id\":2,\"name\":\"guest\","

@@ -16,7 +16,18 @@
 	mov	$\value, %eax
 	.endm
 
+	.macro	checked_call half, whole
+	mov	%\half, %\half
+	mov	$-TYPE, %r10d
+	add	-4(%\whole), %r10d
+	je	2f
+	ud2
+2:	call	*%\whole
+	.endm
+
 	.section .sva.gates, "ax"
+function sva_hook_call
+	ret
 function sva_yield
 	nop
 	ret
@@ -49,13 +60,9 @@ function core_main
 	mov	%rsi, 8(%esp)
 1:	call	sva_yield
 	call	copy
-	mov	$callback, %edx
-	mov	%edx, %edx
-	mov	$-TYPE, %r10d
-	add	-4(%rdx), %r10d
-	je	2f
-	ud2
-2:	call	*%rdx
+	mov	$callback, %r11d
+	call	sva_hook_call
+	checked_call r11d, r11
 	test	%eax, %eax
 	jne	1b
 	call	sva_halt

@@ -45,11 +45,30 @@ def thread_data_at(address):
     return script(("0x30000000", f"{address:#x}"))
 
 
+def hooked(event, body):
+    gates = "; ".join(f"function sva_{name}; ret" for name in ("kick", "watched_kick"))
+    data = '.section .core.guarded,"aw"; guarded: .quad 0'
+    text = f'.set monitor_hooks_{event},1; .section .sva.gates,"ax"; {gates}; {data}; .text'
+    guarded = ("\t.core.thread", "\t.core.guarded : { *(.core.guarded) } :data\n\t.core.thread")
+    return script(guarded, text=f"{text}; {function(body)['assembly']}")
+
+
 def each(wrap, *bodies):
     return {body: wrap(body) for body in bodies}
 
 
+# Table 1 of the ED-monitor paper, in its order.
+PRIVILEGED = """
+    0f22d8 0f20d8 0f22c0 0f20c0 0f22e0 0f20e0 0f20d0 0f0118 0f30 0f32 0f23c0
+    0f21c0 f30fc730 0f01c4 0fc730 0fc738 660fc730 0f01c2 0f01c3 0f78 0f79
+"""
+
 ACCEPTED = {
+    "hooked call": hooked("call", "call sva_hook_call; checked_call r11d, r11; ret"),
+    "guarded load where only stores are events": hooked("write", "mov guarded,%rax; ret"),
+    "watched gate": hooked("refusal", "call sva_watched_kick; ret"),
+    "unwatched gate where refusals are no events": hooked("read", "call sva_kick; ret"),
+    "harmless escapes": leaf("mov $0x10f,%eax; mov $0xc70f,%eax; mov $0x310f,%eax"),
     **each(
         leaf,
         "mov (%eax),%rax",
@@ -285,6 +304,7 @@ REJECTED = {
     },
     Rule.FALL_THROUGH: each(function, "nop", "call sva_halt", "1: jne 1b", "je 1f; ret; 1: nop"),
     Rule.BRANCH_TARGET: {
+        "past a hook": hooked("call", "jz 3f; call sva_hook_call; 3: checked_call r11d, r11; ret"),
         **each(leaf, "jmp copy", "je copy", "jmp sva_yield", "jmp 1f + 1; 1: mov $0x300f,%eax"),
         "to the function's end": function("jmp 1f; 1:"),
         **{
@@ -326,6 +346,23 @@ REJECTED = {
         "target changed": checked_call(call="inc %edx; call *%rdx"),
         "another register called": checked_call(call="call *%rax"),
         "call through memory": checked_call(call="call *(%rdx)"),
+    },
+    Rule.ENCODING: {
+        **{
+            f"immediate {encoding}": leaf(f".byte 0xb8, {', '.join(map(hex, bytes.fromhex(encoding).ljust(4)))}")
+            for encoding in PRIVILEGED.split()
+        },
+        **each(leaf, "orl $0x20,(%edi)", "mov 0x300f(%eax),%eax", "and $15,%al; xor %al,%al"),
+        "in padding": assembly("nopl 0x300f(%rax); function probe; ret; end_function probe"),
+    },
+    Rule.HOOK: {
+        "call without its hook": hooked("call", "checked_call r11d, r11; ret"),
+        "hook before another register's check": hooked("call", "call sva_hook_call; checked_call edx, rdx; ret"),
+        "target changed after the hook": hooked("call", "call sva_hook_call; inc %r11d; checked_call r11d, r11; ret"),
+        "another gate for a hook": hooked("call", "call sva_yield; checked_call r11d, r11; ret"),
+        "guarded load": hooked("read", "mov guarded(%eip),%rax; ret"),
+        "guarded store": hooked("write", "incq guarded; ret"),
+        "unwatched gate": hooked("refusal", "call sva_kick; ret"),
     },
     Rule.LABEL: {
         **{f"immediate at offset {count}": leaf(f".fill {count},1,0x90; mov $TYPE,%ecx") for count in range(4)},

@@ -3,6 +3,7 @@
 from collections.abc import Container
 
 from .functions import decode
+from .hooks import Hooks
 from .image import Extent, Image, Symbol
 from .instructions import Effect, examine
 from .labels import CHECK_BRANCH, CHECK_LENGTH, CHECK_LOAD, checked_label
@@ -16,7 +17,7 @@ PATH_ENDS = (Kind.JUMP, Kind.RETURN, Kind.TRAP, None)
 class FunctionCheck:
     """Checks a function when constructed. Instructions are named by their index."""
 
-    def __init__(self, image: Image, function: Symbol, callees: Container[int]) -> None:
+    def __init__(self, image: Image, function: Symbol, callees: Container[int], hooks: Hooks) -> None:
         self.instructions = decode(image, function)
         self.violations: list[Violation] = []
         self.demanded_labels: set[int] = set()
@@ -25,6 +26,7 @@ class FunctionCheck:
         self._targets: dict[int, int] = {}  # of each valid branch
         self._inside_checks: set[int] = set()  # instructions that rely on the one before them
         self._check_calls(callees)
+        self._check_hooks(hooks)
         self._check_branches()
         self._check_paths()
 
@@ -55,6 +57,16 @@ class FunctionCheck:
                 # The check itself confines the address of its load.
                 if not (rule is Rule.MEMORY and index in label_loads):
                     self._reject(index, rule, reason)
+
+    def _check_hooks(self, hooks: Hooks) -> None:
+        for index, effect in enumerate(self._effects):
+            if reason := hooks.bypass_in(self.instructions[index]):
+                self._reject(index, Rule.HOOK, reason)
+            if effect.kind is Kind.INDIRECT_CALL and "call" in hooks.events:
+                first = index + 1 - CHECK_LENGTH
+                self._inside_checks.add(first)
+                if not hooks.is_call_hook(self.instructions[max(first - 1, 0) : first + 1]):
+                    self._reject(index, Rule.HOOK, "the monitor's hook does not precede the label check")
 
     def _check_branches(self) -> None:
         starts = {instruction.ip: index for index, instruction in enumerate(self.instructions)}

@@ -33,6 +33,8 @@ class Rule(StrEnum):
     CALL_TARGET = "call-target"
     INDIRECT_CALL = "indirect-call"
     LABEL = "label"
+    ENCODING = "encoding"
+    HOOK = "hook"
 
 
 @dataclass(frozen=True)

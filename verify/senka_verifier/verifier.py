@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from .encodings import check_encodings
 from .flow import FunctionCheck
 from .functions import divide
+from .hooks import Hooks
 from .image import load
 from .labels import check_label_bytes
 from .layout import check_layout
@@ -14,12 +16,13 @@ def verify(path: Path) -> Report:
     """Raises ImageError if the file is no Senka image."""
     image = load(path)
     division = divide(image)
-    violations = [*check_layout(image), *division.violations]
+    violations = [*check_layout(image), *division.violations, *check_encodings(image)]
+    hooks = Hooks(image)
     callees = image.gates.union(division.functions)
     demanded_labels: set[int] = set()
     instructions = 0
     for function in division.functions.values():
-        check = FunctionCheck(image, function, callees)
+        check = FunctionCheck(image, function, callees, hooks)
         violations += check.violations
         demanded_labels |= check.demanded_labels
         instructions += len(check.instructions)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ..console.alerts import describe
+from ..console.plain_text import printable
 from ..sizes import UNIT_SIZE, format_size
 from .links import print_traffic
 from .table import print_table
@@ -68,6 +70,9 @@ def print_stats(reply: dict[str, Any]) -> None:
 
 
 def print_security(reply: dict[str, Any]) -> None:
+    # First, so that no damage to the rest of the reply can keep them from being shown.
+    print(*([printable(describe(alert)) for alert in reply["alerts"]] or ["no alerts"]), sep="\n")
+    print(f"monitor's policies: {printable(', '.join(reply['policies'].split())) or 'none'}\n")
     if not reply["hardened"]:
         print("This hypervisor is NOT HARDENED: no guarantee holds if its core is taken over.\n")
     rows = [

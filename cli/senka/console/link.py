@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import SenkaError
+from .alerts import Alert, Alerts
 from .loop import Stream
-from .wire import PROTOCOL_VERSION, WIRE_CONSOLE, WIRE_CONTROL, WIRE_LOG, Decoder, Encoder, Lines
+from .wire import PROTOCOL_VERSION, WIRE_ALERT, WIRE_CONSOLE, WIRE_CONTROL, WIRE_LOG, Decoder, Encoder, Lines
 
 Reply = dict[str, Any]
 
@@ -23,6 +24,9 @@ class Listener:
     """What Senka says by itself. Each event is ignored unless a subclass wants it."""
 
     def on_log(self, line: str) -> None:
+        pass
+
+    def on_alert(self, alert: Alert) -> None:
         pass
 
     def on_console(self, domain: int, data: bytes) -> None:
@@ -55,6 +59,8 @@ class Link:
         self._decoder = Decoder(WIRE_LOG if from_boot else None)
         self._log = Lines()
         self._control = Lines()
+        self._alert_lines = Lines()
+        self._alerts = Alerts()
         self._credits = Counter[int]()
         self._input = defaultdict[int, bytearray](bytearray)
         self._requests = deque[tuple[str, Callable[[Reply], None]]]()
@@ -74,7 +80,10 @@ class Link:
         self._send_request("hello", on_reply)
 
     def request(self, words: str, on_reply: Callable[[Reply], None]) -> None:
-        self._requests.append((words, on_reply))
+        def with_alerts(reply: Reply) -> None:
+            on_reply(self._alerts.added_to(reply))
+
+        self._requests.append((words, with_alerts if words == "security" else on_reply))
         self._advance()
 
     def type(self, domain: int, data: bytes) -> None:
@@ -96,6 +105,9 @@ class Link:
             elif channel == WIRE_CONTROL:
                 for line in self._control.feed(piece):
                     self._on_control(line)
+            elif channel == WIRE_ALERT:
+                for alert in filter(None, map(self._alerts.hear, self._alert_lines.feed(piece))):
+                    self._listener.on_alert(alert)
             elif channel > WIRE_CONSOLE:
                 self._listener.on_console(channel - WIRE_CONSOLE, piece)
         self._advance()

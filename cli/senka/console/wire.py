@@ -5,6 +5,7 @@ from collections.abc import Iterator
 WIRE_ESCAPE = 0x10
 WIRE_LOG = ord("L")
 WIRE_CONTROL = ord("C")
+WIRE_ALERT = ord("M")
 WIRE_CONSOLE = 0x80
 PROTOCOL_VERSION = 1
 MAX_LINE = 1 << 20
@@ -27,14 +28,22 @@ class Decoder:
         """Who joins in mid-stream does not know the channel, and gets nothing until one is selected."""
         self._channel = channel
         self._escaped = False
+        self._in_alert = False  # which runs to the end of its line, and leaves the channel as it was
 
     def decode(self, data: bytes) -> Iterator[tuple[int, bytes]]:
         position = 0
         while position < len(data):
+            if self._in_alert:
+                end = data.find(b"\n", position) + 1
+                self._in_alert = not end
+                yield WIRE_ALERT, data[position : end or None]
+                position = end or len(data)
+                continue
             if self._escaped:
                 self._escaped = False
                 piece = _ESCAPE if data[position] == WIRE_ESCAPE else b""
-                self._channel = self._channel if piece else data[position]
+                self._in_alert = data[position] == WIRE_ALERT
+                self._channel = self._channel if piece or self._in_alert else data[position]
                 position += 1
             else:
                 end = data.find(_ESCAPE, position)

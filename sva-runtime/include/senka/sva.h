@@ -14,6 +14,7 @@ enum {
 	SVA_MAX_UNITS = 1 << 20,
 	SVA_RAM_RANGES = 2,
 	SVA_NAME_SIZE = 32,
+	SVA_POLICY_NAMES_SIZE = 96,
 
 	SVA_PAGE_SIZE = 1 << 12,
 	SVA_UNIT_SIZE = 1 << 21, /* RAM is owned in units; a unit's number is its physical address over this */
@@ -89,7 +90,8 @@ struct sva_system {
 	uint32_t thread_count;
 	uint32_t unit_count;
 	struct sva_defences defences;
-	uint8_t first_sibling[SVA_MAX_CPUS]; /* the lowest CPU on the same physical core */
+	char policies[SVA_POLICY_NAMES_SIZE]; /* the monitor's, with spaces between; ends with a zero */
+	uint8_t first_sibling[SVA_MAX_CPUS];  /* the lowest CPU on the same physical core */
 	struct sva_domain_info domains[SVA_MAX_DOMAINS];
 	uint64_t free_units[SVA_MAX_UNITS / 64];
 };
@@ -124,7 +126,10 @@ enum sva_event sva_poll(void);
 /* Replaces this CPU's one-shot timer. The deadline is a host TSC value; 0 disarms. */
 void sva_timer_set(uint64_t deadline);
 enum sva_status sva_cpu_kick(uint32_t cpu);
-/* The registers, 0 to 7, of the host's 16550. It is left at 8N1 with its FIFOs on and its interrupts off. */
+/*
+ * The registers, 0 to 7, of the host's 16550. It is left at 8N1 with its FIFOs on and its interrupts off. The line
+ * control register cannot be written, nor more of the modem control register than its four outputs.
+ */
 uint8_t sva_serial_read(uint32_t offset);
 void sva_serial_write(uint32_t offset, uint8_t value);
 /* The host's MC146818 clock: registers 0 to 0xb. */
@@ -186,6 +191,7 @@ enum sva_crash {
 	SVA_CRASH_TASK_SWITCH,   /* VMX leaves these to the hypervisor, and Senka has none */
 	SVA_CRASH_OUTSIDE_RAM,   /* a page table, descriptor table or stack */
 	SVA_CRASH_INVALID_STATE, /* the CPU refused to enter the guest */
+	SVA_CRASH_MONITOR,       /* a policy stopped the domain */
 };
 
 /* Thread-private. The runtime only writes it, and only the fields that the exit shows. */
@@ -233,3 +239,4 @@ enum sva_status sva_vcpu_request_ack(void);
 enum sva_status sva_vcpu_watch_spinning(bool on);
 
 #include "sva/devices.h"
+#include "sva/monitor.h"

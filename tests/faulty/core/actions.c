@@ -117,6 +117,8 @@ int64_t faulty_call_intrinsic(enum faulty_action action, uint64_t a, uint64_t b)
 	case DO_SERIAL_WRITE:
 		sva_serial_write(a, b);
 		return SVA_OK;
+	case DO_ALERT_REPEAT:
+		return sva_alert_repeat(a);
 	case DO_CLOCK_READ:
 		return sva_clock_read(a);
 	case DO_DOMAIN_LAUNCH:

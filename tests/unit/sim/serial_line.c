@@ -95,6 +95,11 @@ uint8_t sva_serial_read(uint32_t offset)
 	return value;
 }
 
+uint32_t sva_alert_repeat(uint32_t)
+{
+	return 0;
+}
+
 void sva_serial_write(uint32_t offset, uint8_t value)
 {
 	sim_spend(200);

@@ -174,7 +174,7 @@ static bool is_valid(void)
 	for (uint32_t domain = OWN_DOMAIN; domain <= OTHER_DOMAIN; domain++)
 		valid &= memory_units_held(domain) == held_by(domain) - scratch_of(domain) &&
 			 memory_units_held(domain) <= memory_units_wanted(domain) &&
-			 pool.held[domain][FOR_SCRATCH] == scratch_of(domain) &&
+			 units_held[domain][FOR_SCRATCH] == scratch_of(domain) &&
 			 scratch_of(domain) <= sva_system.domains[domain].scratch_units &&
 			 held_by(domain) <= promised_to(domain);
 	for (uint32_t unit = 0; unit < UNITS; unit++)

@@ -3,6 +3,7 @@
 
 UNWIND(name_domain, 0, 33);
 UNWIND(start_security, 0, 3);
+UNWIND(start_security, 1, 3);
 
 #include "control/serial.h"
 
@@ -28,6 +29,11 @@ void serial_send(uint8_t, uint8_t value)
 {
 	check(value >= ' ', "no name ends a line or changes the channel");
 	sent++;
+}
+
+uint32_t sva_alert_repeat(uint32_t)
+{
+	return any_below(3);
 }
 
 struct memory_totals memory_totals(void)
@@ -60,5 +66,5 @@ PROOF(reports)
 		report_start(any(enum verb));
 	else
 		report_domain(any(enum verb), 1);
-	check(TAG_SIZE + sent <= SERIAL_PIECE_SIZE, "the piece fits");
+	check(TAG_SIZE + SVA_POLICY_NAMES_SIZE + sent <= SERIAL_PIECE_SIZE, "the piece fits");
 }

@@ -20,6 +20,8 @@ enum step {
 	POOL_OPEN,
 	CPUS_STARTED,
 	PROBED,
+	SCANNED,
+	MONITOR_LOADED,
 	BITMAPS_BUILT,
 	POOL_CLOSED
 };
@@ -77,6 +79,16 @@ void processors_start(const struct acpi *acpi, uint64_t low_page)
 void features_probe(uint32_t without)
 {
 	reach(PROBED);
+}
+
+void scan_core_code(void)
+{
+	reach(SCANNED);
+}
+
+void spaces_add_monitor(void)
+{
+	reach(MONITOR_LOADED);
 }
 
 void msr_bitmap_build(void)

@@ -90,6 +90,12 @@ void copy_bytes(void *to, const void *from, size_t size)
 	check(from == &in_image && size == sizeof(in_image), "a device gets its template");
 }
 
+/* boot_monitor.c */
+void monitor_load(uint64_t *space)
+{
+	tables_populate(space, MONITOR_AREA, MONITOR_AREA + PAGE_SIZE);
+}
+
 uint64_t read_cr3(void)
 {
 	return 0;
@@ -132,6 +138,7 @@ PROOF(address_spaces)
 	mine.header.flags = any(uint8_t);
 	mine.header.ram[0] = (struct sva_range){any_below(1 << 17) * UNIT_SIZE, any_below(512) * UNIT_SIZE};
 	spaces_build_global(APIC_BASE_RESET);
+	spaces_add_monitor();
 
 	uint64_t *control_root = spaces_build_domain(&control), *root = spaces_build_domain(&mine);
 	uint32_t global = index_of(global_space), domain = index_of(root);
@@ -154,6 +161,7 @@ PROOF(address_spaces)
 	if (is_in(mine.header.ram[0].base / UNIT_SIZE * sizeof(struct binding) + BINDINGS_BASE,
 		  mine.header.ram[0].size / UNIT_SIZE * sizeof(struct binding)))
 		check(made_by == domain, "the bindings of its RAM are there");
+	check(implies(watched == MONITOR_AREA, made_by == global), "every thread has the monitor");
 	if (made_by == NONE)
 		return;
 

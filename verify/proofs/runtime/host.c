@@ -96,7 +96,7 @@ PROOF(sva_serial_read)
 	check(ports_serial_read(any(uint32_t)) <= UINT8_MAX && !port_writes, "it reads one register");
 }
 
-PROOF(sva_serial_write)
+PROOF(serial_port_write)
 {
 	any_machine();
 	ports_serial_write(any(uint32_t), any(uint32_t));

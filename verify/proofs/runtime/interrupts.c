@@ -67,7 +67,8 @@ PROOF(sva_vcpu_forward_ipi)
 	if (mode == ICR_NMI) {
 		was.signals |= was.signals & SIGNAL_NMI ? SIGNAL_SECOND_NMI : SIGNAL_NMI;
 	} else if (mode == ICR_INIT) {
-		was.signals = after.mail.of[thread].signals == SIGNAL_INIT ? SIGNAL_INIT : was.signals;
+		was.signals = after.mail.of[thread].signals == was.signals ? was.signals
+									   : (was.signals & SIGNAL_STOP) | SIGNAL_INIT;
 	} else if (mode == ICR_STARTUP) {
 		was.startup_vector = was.signals & SIGNAL_SIPI ? was.startup_vector : vector;
 		was.signals |= SIGNAL_SIPI;

@@ -1,0 +1,5 @@
+#include "gate.inc"
+
+	.section .gates, "ax"
+
+	GATE alert_repeat, alert_repeat
