@@ -4,10 +4,18 @@
  */
 #include "model/device_world.h"
 
-#include "devices/pci.c"
 #include "devices/virtio.c"
 
-UNWIND(copy_bytes, 0, 9);
+/* virtio_common_configuration has the real one. */
+static enum sva_exit_reason access_common(gpa_t address, uint32_t size, bool writes, const uint64_t *value)
+{
+	check(size <= sizeof(*value), "an access fits its operand");
+	return RESUME_GUEST;
+}
+
+#define virtio_access access_common
+#include "devices/pci.c"
+#undef virtio_access
 
 void zero_words(void *to, size_t count)
 {
@@ -18,11 +26,13 @@ void zero_words(void *to, size_t count)
 void copy_bytes(void *to, const void *from, size_t size)
 {
 	if (to == my_device.config && from == my_device.template.config && size == sizeof(my_device.config)) {
-		__CPROVER_array_copy(my_device.config, my_device.template.config);
+		for (uint32_t i = 0; i < LAUNCH_CONFIG_WORDS; i++)
+			my_device.config[i] = my_device.template.config[i];
 		return;
 	}
-	for (size_t i = 0; i < size; i++)
-		((uint8_t *)to)[i] = ((const uint8_t *)from)[i];
+	check(size <= 8 && __CPROVER_w_ok(to, size) && __CPROVER_r_ok(from, size), "an access stays in the registers");
+	/* Whatever the guest writes: any bytes, anywhere in them. */
+	__CPROVER_havoc_object(to);
 }
 
 static uint32_t word;
@@ -83,38 +93,43 @@ PROOF(virtio_common_configuration)
 	check(writes || same(my_device.virtio, device_before.virtio), "a read changes nothing");
 }
 
-/* The proof above has BAR 0. */
-static bool names_common_configuration(void)
-{
-	return (uint8_t)my_device.config[my_device.template.access_capability + ACCESS_BAR] == 0;
-}
-
-PROOF(pci_access)
+PROOF(pci_configuration)
 {
 	uint16_t port = any(uint16_t);
-	uint32_t size = 1U << any_below(3), asked;
-	uint64_t sent = any(uint32_t) & size_mask(size), value = sent;
+	uint32_t size = 1U << any_below(3);
+	uint64_t value = any(uint32_t);
 	bool writes = either();
 
 	begin();
+
+	uint32_t asked = (my_domain.pci_address & 0xfc) / 4;
+
 	assume(pci_has_port(port, size));
-	asked = (my_domain.pci_address & 0xfc) / 4;
-
-	bool through_window =
-		my_device.template.queue_count && asked == my_device.template.access_capability + ACCESS_DATA_WORD;
-	bool own = !through_window || names_common_configuration();
-	enum sva_exit_reason shown = pci_access(port, size, writes, &value);
-
+	assume(!my_device.template.queue_count || asked != my_device.template.access_capability + ACCESS_DATA_WORD);
+	check_shows_only_the_slot(pci_access(port, size, writes, &value), writes);
 	finish();
-	if (own || shown == RESUME_GUEST)
-		check_shows_only_the_slot(shown, writes);
-	else
+	if (!writes && port == PCI_DATA_PORT && value != UINT32_MAX && asked != PCI_STATUS / 4)
+		check(value == my_device.config[asked], "the core has no say in what is read");
+}
+
+PROOF(pci_window_to_bars)
+{
+	uint64_t sent = any(uint32_t), value = sent;
+	bool writes = either();
+
+	begin();
+	my_domain.pci_address = ADDRESS_ENABLE | SLOT << ADDRESS_SLOT_SHIFT |
+				4 * (my_device.template.access_capability + ACCESS_DATA_WORD);
+	assume(my_device.template.queue_count);
+
+	enum sva_exit_reason shown = pci_access(PCI_DATA_PORT, 4, writes, &value);
+
+	if (shown != RESUME_GUEST)
 		check(record->size <= 4 &&
 			      record->value == (writes ? sent & size_mask(record->size) : record_before.value) &&
 			      writes == (shown == SVA_EXIT_PORT_WRITE || shown == SVA_EXIT_MMIO_WRITE),
-		      "another BAR is the core's, as if the guest had gone there itself");
-	if (!writes && !through_window && port == PCI_DATA_PORT && value != UINT32_MAX && asked != PCI_STATUS / 4)
-		check(value == my_device.config[asked], "the core has no say in what is read");
+		      "the core sees what it would if the guest had gone to that BAR itself");
+	check(same(my_device, device_before), "nothing else happens");
 }
 
 PROOF(pci_reset)
