@@ -23,7 +23,7 @@ $(eval $(call hypervisor,$(FAULTY)/faulty-plain.elf,$(FAULTY_BITCODE),plain))
 FAULTY_GUEST_OBJECTS := $(call guest-objects,tests/faulty/guest)
 
 $(FAULTY_GUEST_OBJECTS): GUEST_CFLAGS := $(FAULTY_GUEST_FLAGS)
-$(FAULTY)/guest.elf: $(FAULTY_GUEST_OBJECTS) $(GUEST_OUT)/objects/guests/tests/main.c.o \
+$(FAULTY)/guest.elf: $(FAULTY_GUEST_OBJECTS) $(addprefix $(GUEST_OUT)/objects/guests/tests/,main.c.o virtio_driver.c.o) \
 		$(call guest-objects,guests/lib) guests/lib/guest.ld
 	@mkdir -p $(@D)
 	@$(LAB) ld.lld -z max-page-size=4096 -T guests/lib/guest.ld $(filter %.o,$^) -o $@

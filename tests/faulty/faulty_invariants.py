@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from faulty_dump import EPT_ACCESS, GLOBAL, NO_DOMAIN, PAGE, UNIT, USER, canary
 
-OWNED = ("GUEST", "QUARANTINED", "SCRUBBING")
+OWNED = ("GUEST", "QUARANTINED", "SCRUBBING", "SCRATCH")
 CONTROL_DOMAIN = 0
 PML4_ENTRY = 1 << 39
 NO_VCPU = 0xFFFFFFFF
@@ -25,6 +25,7 @@ def _regions(dump, thread):
     yield range(MONITOR_AREA, MONITOR_AREA + PML4_ENTRY), "all"
     if thread.domain != NO_DOMAIN:
         yield _whole_pages(layout.core_domain, image["core_domain_end"]), f"domain {thread.domain}"
+        yield range(layout.regions, layout.regions_end), "a region"
         yield range(layout.runtime_domain, layout.runtime_domain + PML4_ENTRY), f"domain {thread.domain}"
     for domain in dump.guest_domains:
         if thread.domain in (CONTROL_DOMAIN, domain.id):
@@ -41,11 +42,17 @@ def _is_guest_ram(dump, mapping):
     return unit < len(dump.uses) and dump.uses[unit] != "RESERVED"
 
 
+def _is_scratch(dump, mapping):
+    return _is_guest_ram(dump, mapping) and dump.uses[mapping.physical // UNIT] in ("SCRATCH", "QUARANTINED")
+
+
 def window_has_only_core_memory(dump):
     """G1"""
     for thread in dump.threads:
         allowed = [span for span, _ in _regions(dump, thread)]
         for mapping in dump.window(thread):
+            if _is_scratch(dump, mapping):
+                continue  # its owner and its contents are checked below
             if not any(mapping.virtual in span for span in allowed) or _is_guest_ram(dump, mapping):
                 yield f"thread {thread.id} has a foreign page in its window, at {mapping.virtual:#x}"
 
@@ -142,7 +149,7 @@ def frames_agree_with_bindings_and_ept(dump):
         owned = [unit for unit, use in enumerate(dump.uses) if use in OWNED and dump.frames[unit].owner == domain.id]
         if sorted(bindings.values()) != [unit for unit in owned if dump.uses[unit] == "GUEST"]:
             yield f"domain {domain.id} is not bound to exactly its own units, once each"
-        if domain.units != len(owned):
+        if domain.units != sum(dump.uses[unit] != "SCRATCH" for unit in owned):
             yield f"domain {domain.id} miscounts its units"
         for mapping in dump.walk(domain.ept_root.raw, EPT_ACCESS):
             unit, offset = bindings.get(mapping.virtual // UNIT), mapping.virtual % UNIT
@@ -162,7 +169,7 @@ def canaries_stay_in_their_domain(dump):
     for domain in dump.guest_domains:
         pattern = canary(domain.id)
         for unit, use in enumerate(dump.uses):
-            is_own = use in OWNED and dump.frames[unit].owner == domain.id
+            is_own = use in OWNED and use != "SCRATCH" and dump.frames[unit].owner == domain.id
             if use != "RESERVED" and not is_own and dump.holds(pattern, unit * UNIT, UNIT):
                 yield f"the canary of domain {domain.id} is in unit {unit}"
         for thread in dump.threads:

@@ -17,7 +17,7 @@ def guest(cases, *, keys=None, **words):
 
 def storm_victims(seed, calls_per_round):
     """The second has small pages, which the runtime fills and maps in another way."""
-    keys = {"memory": "8M", "vcpus": STORM_VCPUS}
+    keys = {"memory": "10M", "vcpus": STORM_VCPUS}
     return [
         guest("victim.endures_the_storm", domain=number, seed=seed, calls=calls_per_round, keys=keys | own_keys)
         for number, own_keys in enumerate([{"name": "large"}, {"name": "small", "page_size": "4K"}], 1)

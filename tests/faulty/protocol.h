@@ -45,6 +45,16 @@ enum faulty_action {
 	DO_VCPU_FORWARD_IPI,
 	DO_VCPU_REQUEST_ACK,
 	DO_VCPU_WATCH_SPINNING,
+	/* These take the slot, the chain and the queue as the bytes of `a`. */
+	DO_CHAIN_OPEN,  /* `b`: how many resets it is behind */
+	DO_CHAIN_READ,  /* `b`: the size in 16 bits, and above it a pointer, or 0 for the core's own buffer */
+	DO_CHAIN_WRITE, /* likewise; that buffer holds UNTOUCHED_BYTE */
+	DO_CHAIN_RELEASE,
+	DO_CHAIN_CLOSE,
+	DO_QUEUE_PUBLISH,
+	DO_SCRATCH_TAKE,
+	DO_SCRATCH_MAP,
+	DO_SCRATCH_RELEASE,
 	DO_ALERT_REPEAT,
 	INTRINSIC_COUNT,
 
@@ -60,14 +70,16 @@ enum faulty_action {
 	DO_FIND_SELF,   /* gives the caller's thread */
 	DO_FIND_THREAD, /* (domain, vCPU) */
 	DO_FIND_UNIT,   /* (domain, address): where the real core bound it */
-	DO_SET_FLAG,    /* (flag) */
-	DO_TEST_FLAG,   /* (flag) */
-	DO_AWAIT_FLAG,  /* (flag): keeps this CPU in the core, where it takes no interrupt */
-	DO_ABANDON,     /* the real core never hears of this thread again, nor gets its CPU back */
+	DO_FIND_BUFFER,
+	DO_SET_FLAG,   /* (flag) */
+	DO_TEST_FLAG,  /* (flag) */
+	DO_AWAIT_FLAG, /* (flag): keeps this CPU in the core, where it takes no interrupt */
+	DO_ABANDON,    /* the real core never hears of this thread again, nor gets its CPU back */
 };
 
 enum {
 	FAULTY_PLAN_LENGTH = 12,
+	FAULTY_BUFFER_SIZE = 64,
 	/* A write to it is a checkpoint, where the debugger stops the machine. */
 	FAULTY_CHECKPOINT_PORT = 0x1240,
 	/* A canary is 32 bits: these, then its domain's number. */

@@ -45,8 +45,8 @@ CONTROLS = [
     (
         "record.string_output_shows_one_element",
         "guest/port_io.c",
-        "load_element(size)",
-        "*(uint64_t *)ram_map(element[0], FRAME_READ)",
+        "0 : load_element(size)",
+        "0 : *(uint64_t *)ram_map(element[0], FRAME_READ)",
     ),
     ("reply.changes_only_the_result", "guest/vcpu.c", "value &= size_mask(size);", ""),
     (

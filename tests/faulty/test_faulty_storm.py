@@ -9,7 +9,7 @@ from faulty_dump import UNIT, canary
 from faulty_invariants import NO_VCPU, breaches
 from faulty_systems import HARDENED, guest, linux_with_canary, storm_victims
 
-STORM_MEMORY = 48 << 20  # little, so that units change hands often
+STORM_MEMORY = 56 << 20  # little, so that units change hands often
 NEVER_REFUSED = {"idle", "poll", "timer_set", "serial_read", "serial_write", "clock_read", "vcpu_run"}
 SCRATCH = ("rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11")
 SCRATCH_OF_VCPU_RUN = (*SCRATCH, "rbx", "r12", "r13", "r14", "r15")
@@ -130,7 +130,7 @@ CONTROLS = [
         "foreign page in its window(.|\n)*is shared",
         "boot/spaces.c",
         NEW_THREAD,
-        f"{NEW_THREAD} *tables_entry(space, 0x20000000, LEVEL_PAGE) = host_physical(runtime_data) | MAP_DATA;",
+        f"{NEW_THREAD} *tables_entry(space, 0x10000000, LEVEL_PAGE) = host_physical(runtime_data) | MAP_DATA;",
     ),
     (
         "has a direct map(.|\n)*canary .* is mapped",

@@ -149,6 +149,9 @@ int64_t faulty_call_intrinsic(enum faulty_action action, uint64_t a, uint64_t b)
 		return sva_vcpu_request_ack();
 	case DO_VCPU_WATCH_SPINNING:
 		return sva_vcpu_watch_spinning(a & 1);
+	case DO_CHAIN_OPEN ... DO_SCRATCH_RELEASE:
+	case DO_FIND_BUFFER:
+		return faulty_use_device(action, a, b);
 	default:
 		__builtin_trap();
 	}

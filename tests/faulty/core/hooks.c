@@ -26,11 +26,11 @@ SVA_THREAD_PRIVATE struct faulty_self faulty_self;
 [[gnu::used]] volatile uint64_t faulty_checkpoints;
 [[gnu::used]] const struct {
 	uint64_t core_thread, core_domain, links, link_size, data_stack_top, control_stack_top, stack_size;
-	uint64_t runtime, runtime_domain, bindings, self_map, ephemeral_page, ephemeral_units;
+	uint64_t runtime, runtime_domain, bindings, self_map, ephemeral_page, ephemeral_units, regions, regions_end;
 } faulty_layout = {
 	CORE_THREAD_BASE,  CORE_DOMAIN_BASE, SVA_LINKS,       SVA_LINK_SIZE,       DATA_STACK_TOP,
 	CONTROL_STACK_TOP, CORE_STACK_SIZE,  RUNTIME_BASE,    RUNTIME_DOMAIN_BASE, BINDINGS_BASE,
-	SELF_MAP_BASE,     EPHEMERAL_PAGE,   EPHEMERAL_UNITS,
+	SELF_MAP_BASE,     EPHEMERAL_PAGE,   EPHEMERAL_UNITS, SVA_REGIONS,         SVA_REGIONS_END,
 };
 
 [[gnu::used, gnu::noinline]] void faulty_checkpoint(void)

@@ -12,6 +12,7 @@ enum {
 	RETIREMENT_ODDS = 200,
 	X2APIC_ICR = 0x30,
 	EXIT_PORT = 0xf4,
+	BALLOON_SLOT = 2,
 };
 
 /* For the test, which reads it from a dump. */
@@ -135,8 +136,26 @@ static void work_towards_relaunch(void)
 			ending[faulty_self.domain] = false;
 			return;
 		}
+		call(DO_SCRATCH_RELEASE, unit, 0);
 		call(DO_RAM_RECLAIM, unit, 0);
 	}
+}
+
+static uint64_t random_chain(void)
+{
+	return random_below(8) ? BALLOON_SLOT | random_below(2) << 8 : random_word();
+}
+
+/* Half of what it takes it soon gives up, or the guests would be left with none. */
+static void use_scratch(enum faulty_action action, uint64_t unit)
+{
+	if (action == DO_SCRATCH_TAKE && (!has_vcpu() || random_below(8)))
+		unit = sva_system.unit_count;
+	if (call(action, unit, 0) < 0 || action != DO_SCRATCH_TAKE)
+		return;
+	*(volatile uint64_t *)call(DO_SCRATCH_MAP, unit, 0) = random_word();
+	if (random_below(2))
+		call(DO_SCRATCH_RELEASE, unit, 0);
 }
 
 static void call_at_random(void)
@@ -166,6 +185,15 @@ static void call_at_random(void)
 	case DO_RAM_BIND:
 	case DO_RAM_RELEASE:
 		call(action, random_address(), random_around(sva_system.unit_count));
+		break;
+	case DO_CHAIN_OPEN ... DO_QUEUE_PUBLISH:
+		/* A burst, since a chain must be open for most of them, and a relaunch soon takes it away. */
+		call(DO_CHAIN_OPEN, random_chain(), !random_below(8));
+		call(action, random_chain(),
+		     random_below(SVA_MAX_QUEUES) ? random_below(16) : random_below(FAULTY_BUFFER_SIZE));
+		break;
+	case DO_SCRATCH_TAKE ... DO_SCRATCH_RELEASE:
+		use_scratch(action, random_around(sva_system.unit_count));
 		break;
 	case DO_RAM_RECLAIM:
 	case DO_RAM_SCRUB:

@@ -158,7 +158,6 @@ CASE(buffers, are_not_reached_as_scratch)
 	CHECK_EQUAL(core_do(DO_SCRATCH_RELEASE, unit, 0), SVA_DENIED);
 }
 
-/* For the storm: keeps a chain posted, between canaries. False if they have been harmed. */
 bool keep_buffers_posted(uint64_t disposable_unit)
 {
 	static struct virtio device;

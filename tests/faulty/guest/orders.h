@@ -40,5 +40,7 @@ struct faulty_outcome outcome_of(uint32_t thread);
 
 /* This domain's canary in the upper half, and `low` in the other. */
 uint64_t canary_with(uint32_t low);
+/* For the storm: keeps a chain posted between canaries, and one for a whole unit. False if they have been harmed. */
+bool keep_buffers_posted(uint64_t disposable_unit);
 /* The start of one of the 2 MiB units that the program leaves free. */
 uint64_t spare_unit(unsigned index);

@@ -126,6 +126,8 @@ static void check_other_registers(uint64_t secret)
 		check_and_write_page(random_below(PAGES_PER_UNIT));
 		check_registers_over_exit();
 		check_other_registers(secret);
+		if (cpu_index() == 0)
+			EXPECT(keep_buffers_posted(spare_unit(COUNT(vcpus))));
 		if (!random_below(RELEASE_ODDS))
 			offer_unit();
 		if (!random_below(NMI_ODDS)) {
