@@ -3,7 +3,6 @@
 #include "links.h"
 #include "locking.h"
 
-SHRINK(LINK_NOTICES, 2);
 UNWIND(was_given, 0, 3);
 
 #include "control/control.h"

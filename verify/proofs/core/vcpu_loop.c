@@ -10,7 +10,9 @@ UNWIND(thread_bit, 0, 9);
 
 #include "exit_handlers.h"
 
-#define virtio_wants_attention() either()
+static bool devices_have_work;
+
+#define virtio_wants_attention() devices_have_work
 
 #include "hypercall.c"
 #include "vcpu.c"
@@ -189,8 +191,7 @@ bool virtio_attend(void)
 
 void virtio_changed(uint32_t)
 {
-	if (virtio_attend())
-		vcpu_attend();
+	handler(); /* virtio_interrupts.c shows that these attend after any wait */
 }
 
 void virtio_port_write(uint16_t port, uint32_t)
@@ -214,4 +215,16 @@ PROOF(vcpu_loop)
 	retired = either();
 	watching_spins = either();
 	run_until_stopped(vcpu_main(any_below(this_domain.vcpu_count)));
+}
+
+PROOF(vcpu_attends_after_its_devices)
+{
+	any_identity();
+	this_domain.state = domain;
+	this_thread = &threads[FIRST_VCPU_THREAD];
+	stage = RUNNING;
+	devices_have_work = true;
+	others_run();
+	if (vcpu_attend())
+		check(!must_attend && !domain->ending, "what came while a device waited is seen");
 }
