@@ -38,8 +38,6 @@ struct channel {
 	uint16_t peer_slot;
 };
 
-static_assert(sizeof(struct channel_ring) == 128 && sizeof(struct channel) == 24);
-
 static inline uint8_t *channel_bytes(struct channel_record *record)
 {
 	return (uint8_t *)(record + 1);

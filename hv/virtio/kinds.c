@@ -3,11 +3,19 @@
 #include "virtio/balloon.h"
 #include "virtio/block.h"
 #include "virtio/entropy.h"
+#include "virtio/net.h"
 #include "virtio/terminal.h"
+#include "virtio/vsock.h"
 
 void kind_serve(struct virtio_device *device, uint32_t events)
 {
 	switch (device->layout->kind) {
+	case KIND_NET:
+		net_serve(device, events);
+		break;
+	case KIND_VSOCK:
+		vsock_serve(device, events);
+		break;
 	case KIND_BLOCK:
 		block_serve(device);
 		break;
@@ -28,6 +36,12 @@ void kind_serve(struct virtio_device *device, uint32_t events)
 void kind_reset(struct virtio_device *device)
 {
 	switch (device->layout->kind) {
+	case KIND_NET:
+		net_reset(device);
+		break;
+	case KIND_VSOCK:
+		vsock_reset(device);
+		break;
 	case KIND_BLOCK:
 		block_reset(device);
 		break;

@@ -43,6 +43,7 @@ struct vsock_refusal {
 struct vsock {
 	struct virtio_device *device; /* null while it is not running */
 	const struct vsock_settings *settings;
+	struct vsock_link *links; /* one for each peer, at VSOCK_STATE_SIZE */
 	struct traffic *traffic;
 	bool receives_first;
 
@@ -55,8 +56,6 @@ struct vsock {
 	uint32_t last_served; /* a peer */
 	uint32_t refusal_count;
 	struct vsock_refusal refusals[VSOCK_REFUSALS];
-
-	struct vsock_link links[];
 };
 
 static_assert(sizeof(struct vsock) <= VSOCK_STATE_SIZE && sizeof(struct vsock_link) <= VSOCK_LINK_SIZE);

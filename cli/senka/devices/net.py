@@ -24,17 +24,8 @@ QUEUE_SIZE = 256
 SMALL_SWITCH = 8
 LONG_RING = 256 * KIB
 
-FEATURES = {
-    "CSUM": 0,
-    "GUEST_CSUM": 1,
-    "MAC": 5,
-    "GUEST_TSO4": 7,
-    "GUEST_TSO6": 8,
-    "HOST_TSO4": 11,
-    "HOST_TSO6": 12,
-    "MRG_RXBUF": 15,
-    "STATUS": 16,
-}
+FEATURES = {"MAC": 5, "MRG_RXBUF": 15, "STATUS": 16}
+OFFLOADS = {"CSUM": 0, "GUEST_CSUM": 1, "GUEST_TSO4": 7, "GUEST_TSO6": 8, "HOST_TSO4": 11, "HOST_TSO6": 12}
 LINK_UP = 1
 
 
@@ -101,11 +92,13 @@ def add_devices(domains: list[Domain], buses: dict[str, Bus], regions: Regions) 
     for ports in switches(domains).values():
         for port, view in wire(ports, regions).items():
             number, slot = port.end
-            buses[domains[number - 1].name][slot] = Device(
+            domain = domains[number - 1]
+            features = FEATURES | OFFLOADS if domain.net[NET_SLOTS.index(slot)].offload else FEATURES
+            buses[domain.name][slot] = Device(
                 Kind.NET,
                 queue_count=2,
                 queue_size=QUEUE_SIZE,
-                features=sum(1 << bit for bit in FEATURES.values()),
+                features=sum(1 << bit for bit in features.values()),
                 config=struct.pack("<6sH", port.mac, LINK_UP),
                 settings=regions.constant(number, bytes(view)),
                 state=regions.private(number, STATE_SIZE),

@@ -21,6 +21,7 @@ class Net(Table):
     switch: str = Field(pattern=f"^{NAME}$", description=f'{NAME_RULE}, as in switch = "lan"')
     mac: bytes | None = Field(None, description=_MAC_RULE)
     bridge: Flag = False
+    offload: Flag = True
 
     @field_validator("mac", mode="before")
     @classmethod

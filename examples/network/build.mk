@@ -1,0 +1,5 @@
+ALL += $(B)/examples/network/system.toml
+
+$(B)/examples/network/system.toml: examples/network/system.toml
+	@mkdir -p $(@D)
+	@cp $< $@

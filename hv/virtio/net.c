@@ -1,0 +1,52 @@
+#include "virtio/net.h"
+
+#include "domain.h"
+#include "virtio/net_state.h"
+
+#include <string.h>
+
+static struct net *state_of(const struct virtio_device *device)
+{
+	return window_at(device->layout->state);
+}
+
+OUT_OF_LINE static void start(struct net *net, struct virtio_device *device)
+{
+	net->device = device;
+	net->port = window_at(device->layout->settings);
+	net->traffic = &traffic[this_domain.id][TRAFFIC_NET];
+	net->traffic->used = true;
+	for (uint32_t peer = 0; peer < net->port->peer_count; peer++)
+		net->traffic->undelivered += channel_open(&net->port->peers[peer].channel);
+}
+
+void net_reset(struct virtio_device *device)
+{
+	struct net *net = state_of(device);
+
+	if (!net->device)
+		return;
+	for (uint32_t peer = 0; peer < net->port->peer_count; peer++)
+		net->traffic->undelivered += channel_close(&net->port->peers[peer].channel);
+	memset(net, 0, sizeof(*net));
+}
+
+void net_serve(struct virtio_device *device, uint32_t events)
+{
+	struct net *net = state_of(device);
+
+	if (UNLIKELY(!net->device))
+		start(net, device);
+
+	bool may_receive = events & (BIT(NET_RECEIVE_QUEUE) | EVENT_SIGNAL);
+
+	if (may_receive && net->receives_first)
+		net_receive(net);
+	if (events & BIT(NET_TRANSMIT_QUEUE) || net->sender.targets)
+		net_send(net);
+	if (may_receive && !net->receives_first)
+		net_receive(net);
+	/* So that a flood in one direction does not starve the other. */
+	if (!virtio_has_budget(device))
+		net->receives_first = !net->receives_first;
+}
