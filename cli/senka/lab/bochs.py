@@ -18,9 +18,13 @@ CONFIGURE_OPTIONS = (
 )
 
 
-def build(*, debugger: bool = False) -> Path:
-    """Return the folder that holds `bochs`, or the slower `bochs-debugger`, which can trace instructions."""
-    name = "bochs-debugger" if debugger else "bochs"
+def build(*, debugger: bool = False, variant: Path | None = None) -> Path:
+    """Return the folder that holds `bochs`, or the slower `bochs-debugger`, which can trace instructions.
+
+    With `variant`, one more patch NAME.patch, the program is `bochs-NAME`.
+    """
+    name = f"bochs-{variant.stem}" if variant else "bochs-debugger" if debugger else "bochs"
+    patches = [*PATCHES, *([variant] if variant else [])]
     options = [*CONFIGURE_OPTIONS, *(["--enable-debugger", "--disable-debugger-gui"] if debugger else [])]
 
     def fill(destination: Path) -> None:
@@ -30,11 +34,11 @@ def build(*, debugger: bool = False) -> Path:
             host.run(sandbox.command(tools.root(), argv), cwd=tree)
 
         host.progress(f"compiling {name} (once, about two minutes)")
-        for patch in PATCHES:
+        for patch in patches:
             step("patch", "--strip=1", "--fuzz=0", f"--input={shutil.copy(patch, tree)}")
         step("./configure", *options)
         step("make", f"--jobs={len(os.sched_getaffinity(0))}", "bochs")
         (tree / "bochs").rename(destination / name)
         shutil.rmtree(tree)
 
-    return cache.entry(name, [*options, *(patch.read_text() for patch in PATCHES)], fill)
+    return cache.entry(name, [*options, *(patch.read_text() for patch in patches)], fill)
