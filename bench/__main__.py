@@ -14,6 +14,8 @@ from senka.errors import SenkaError
 from senka.lab import LabError
 
 from . import profile, suite, tables, trace
+from .io import profile as io_profile
+from .io import rows as io_rows
 from .job import BUILD, BenchError
 from .on_senka import Senka
 from .peers import native
@@ -32,6 +34,17 @@ def _some_of(choices: Collection[str]) -> Callable[[str], list[str]]:
         return [name for name in choices if name in names or "all" in names]
 
     return parse
+
+
+def _io_rows(text: str) -> list[str]:
+    names = list(io_rows.ROWS) if text == "all" else text.replace(",", " ").split()
+    if not names or not all(map(io_rows.NAME.fullmatch, names)):
+        raise argparse.ArgumentTypeError(f"{text!r}: write `all`, or KIND-SIZE-DEPTH as in {','.join(io_rows.ROWS)}")
+    return list(dict.fromkeys(names))
+
+
+def _profile_io(given: argparse.Namespace) -> None:
+    print(*io_profile.report(Senka(hardened=not given.plain), given.rows, addresses=given.list), sep="\n")
 
 
 def _profile(given: argparse.Namespace) -> None:
@@ -99,6 +112,12 @@ def _parser() -> argparse.ArgumentParser:
     verb.add_argument("--without-apicv", action="store_true")
     verb.add_argument("--list", action="store_true", help="also list each instruction")
     verb.set_defaults(action=_profile)
+
+    verb = verbs.add_parser("profile-io", help="fold Senka's ticks for a request of each I/O row")
+    verb.add_argument("rows", type=_io_rows)
+    verb.add_argument("--plain", action="store_true")
+    verb.add_argument("--list", action="store_true", help="also list each address")
+    verb.set_defaults(action=_profile_io)
 
     verb = verbs.add_parser("senka", help="run rows on Senka alone")
     verb.add_argument("rows", type=_some_of(ROWS))

@@ -34,14 +34,19 @@ def _read(path: Path) -> str:
 
 
 def run(
-    image: Path, machine: Machine, *, until: str, settings: Sequence[str] = (), debugger_script: Sequence[str] = ()
+    image: Path,
+    machine: Machine,
+    *,
+    until: str,
+    settings: Sequence[str] = (),
+    debugger_script: Sequence[str] = (),
+    program: Sequence[str] = ("bochs",),
 ) -> Output:
     """Run until Bochs ends, or the serial line matches `until`. `settings` are lines of Bochs's configuration."""
     with work_folder() as folder:
         write_config(folder, machine, serial_port=0)
         serial = folder / "serial.log"
         serial.touch()
-        program = ["bochs"]
         if debugger_script:
             (folder / "script").write_text("".join(f"{line}\n" for line in [*debugger_script, "quit"]))
             program = [str(bochs.build(debugger=True) / "bochs-debugger"), "-debugger", "-rc", "script"]

@@ -67,6 +67,12 @@ def _linux(linux: Results) -> Iterator[Check]:
         yield Check(f"{workload}, in %", overhead_percent(linux, SENKA, workload), limit)
 
 
+def _io_against(other: str, figure: str, factor: float) -> Callable[[Results], Iterator[Check]]:
+    return lambda io: (
+        Check(row, round(cost[figure]), round(factor * io[other][row][figure])) for row, cost in io[SENKA].items()
+    )
+
+
 def _start_up(start_up: Figures) -> Iterator[Check]:
     yield Check("ticks", start_up["ticks"], START_UP_TICKS)
 
@@ -108,6 +114,9 @@ GOALS = (
     Goal("Hardening adds at most 3% or 8 ticks to any row", ("micro", "no-apicv"), _hardening),
     Goal("A hypercall has at most 8 VMCS accesses, and no MSR access, CR3 write or lock", ("counts",), _lean_hypercall),
     Goal("Linux's overhead is at most half of the better peer's, or 0.5%", ("linux",), _linux),
+    Goal("I/O takes at most half of KVM's ticks outside the guests", ("io",), _io_against(KVM, "outside", 0.5)),
+    Goal("I/O is ahead of KVM's end to end", ("io",), _io_against(KVM, "ticks", 1)),
+    Goal("Hardening adds at most 2% to I/O", ("io",), _io_against(PLAIN, "ticks", 1.02)),
     Goal("Linux starts within 50 million ticks", ("start-up",), _start_up),
     Goal(
         "`senka check` and `senka image` take at most 2 s, and grow no faster than the kernel", ("commands",), _commands

@@ -19,7 +19,7 @@ from .job import BUILD, BenchError, Job
 SENKA = BUILD / "bin/senka"
 
 
-def write_system(folder: Path, job: Job) -> Path:
+def domain_settings(job: Job) -> str:
     settings = {
         "kernel": str(job.kernel.resolve()),
         "initrd": job.initrd and str(job.initrd.resolve()),
@@ -28,16 +28,23 @@ def write_system(folder: Path, job: Job) -> Path:
         "vcpus": job.vcpus,
         "page_size": job.small_pages and "4K",
     }
-    body = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items() if value)
-    path = folder / "system.toml"
+    return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items() if value)
+
+
+def write_system(folder: Path, job: Job) -> Path:
+    path, body = folder / "system.toml", domain_settings(job)
     path.write_text("".join(f'[[domain]]\nname = "d{number}"\n{body}' for number in range(job.domains)))
     return path
 
 
-def machine_for(job: Job) -> Machine:
+def machine_for_system(file: Path, cpus: int) -> Machine:
     """The machine that `senka run` chooses."""
+    return choose_machine(read_system(file), cpus, None, Firmware.BIOS, None, False, None)
+
+
+def machine_for(job: Job) -> Machine:
     with work_folder() as folder:
-        return choose_machine(read_system(write_system(folder, job)), job.cpus, None, Firmware.BIOS, None, False, None)
+        return machine_for_system(write_system(folder, job), job.cpus)
 
 
 def senka(*arguments: str | Path) -> str:
@@ -66,7 +73,7 @@ class Senka:
     def elf(self) -> Path:
         return BUILD / ("senka.elf" if self.hardened else "senka-plain.elf")
 
-    def _options(self) -> list[str]:
+    def options(self) -> list[str]:
         return [
             f"--hypervisor={self.elf}",
             *([] if self.hardened else ["--allow-unhardened"]),
@@ -75,11 +82,11 @@ class Senka:
 
     def write_image(self, job: Job, output: Path) -> None:
         with work_folder() as folder:
-            senka("image", write_system(folder, job), "--output", output, *self._options())
+            senka("image", write_system(folder, job), "--output", output, *self.options())
 
     def run_arguments(self, folder: Path, job: Job) -> list[str | Path]:
         machine = ["--backend=bochs", "--no-pace", f"--cpus={job.cpus}", f"--timeout={TIMEOUT_SECONDS}"]
-        return ["run", write_system(folder, job), *machine, "--socket", folder / "socket", *self._options()]
+        return ["run", write_system(folder, job), *machine, "--socket", folder / "socket", *self.options()]
 
     def run(self, jobs: Sequence[Job]) -> list[str]:
         with work_folder() as folder:

@@ -35,10 +35,10 @@ def _code_ranges(elf: Path) -> list[range]:
         return [range(each["p_vaddr"], each["p_vaddr"] + each["p_memsz"]) for each in segments]
 
 
-def locate(elf: Path, trace: Trace) -> Places:
-    """Name the trace's addresses. Those outside the hypervisor's code are the guest's."""
+def locate_addresses(elf: Path, addresses: Iterable[int]) -> Places:
+    """Those outside the hypervisor's code are the guest's."""
     code = _code_ranges(elf)
-    places = {step.instruction.ip: GUEST for step in trace}
+    places = dict.fromkeys(addresses, GUEST)
     if own := [hex(address) for address in places if any(address in part for part in code)]:
         options = ("--output-style=JSON", "--basenames", "--no-debuginfod", f"--obj={elf}")
         for answer in json.loads(host.run(lab.command(["llvm-symbolizer", *options, *own], binds=[elf.parent]))):
@@ -49,6 +49,10 @@ def locate(elf: Path, trace: Trace) -> Places:
                 f"{frames[0]['FileName']}:{frames[0]['Line']}" if frames[0]["Line"] else "",
             )
     return places
+
+
+def locate(elf: Path, trace: Trace) -> Places:
+    return locate_addresses(elf, (step.instruction.ip for step in trace))
 
 
 def totals(trace: Trace, places: Places) -> dict[str, int]:

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any, TypeVar
 
-from . import costs, linux, micro, profile, trace
+from . import costs, io, linux, micro, profile, trace
+from .io import KvmWithDevices
 from .job import Platform
 from .micro import Figures
 from .on_senka import Senka
@@ -38,6 +39,7 @@ WITHOUT_APICV: dict[str, Platform] = {
     KVM: Kvm(apicv=False),
 }
 FOR_LINUX: dict[str, Platform] = {NATIVE: Native(), SENKA: Senka(), XEN: Xen(), KVM: Kvm()}
+FOR_IO: dict[str, Senka | KvmWithDevices] = {SENKA: Senka(), PLAIN: Senka(hardened=False), KVM: KvmWithDevices()}
 
 
 def _in_parallel(function: Callable[[Value], Outcome], inputs: Mapping[Key, Value]) -> dict[Key, Outcome]:
@@ -73,6 +75,7 @@ PARTS: dict[str, Callable[[], object]] = {
     "no-apicv": lambda: measure_rows(WITHOUT_APICV, INTERRUPT_ROWS),
     "counts": _instruction_counts,
     "linux": lambda: _in_parallel(lambda platform: asdict(linux.measure(platform)), FOR_LINUX),
+    "io": lambda: _in_parallel(io.measure, FOR_IO),
     "start-up": costs.start_up,
     "memory": costs.memory,
     "scaling": costs.scaling,

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 from senka.sizes import MIB
 
-from . import goals
+from . import goals, io
 from .job import BenchError
 from .linux import WORKLOADS
 from .micro import Figures
 from .rows import ROWS
-from .suite import NATIVE, SENKA, Results
+from .suite import KVM, NATIVE, PLAIN, SENKA, Results
 
 _MARKED_TABLE = re.compile(r"(<!-- table (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -66,6 +66,23 @@ def _linux(linux: Results) -> str:
     return markdown(["workload", "native, ticks", *hypervisors], rows) + "\n" + clocks
 
 
+def _io(results: Results) -> str:
+    def compared(figure: str) -> list[list[object]]:
+        pairs = ((title, results[SENKA][row][figure], results[KVM][row][figure]) for row, title in io.ROWS.items())
+        return [[title, round(own), round(peer), _ratio(peer / own)] for title, own, peer in pairs]
+
+    end_to_end, outside = compared("ticks"), compared("outside")
+    for row, first, second in zip(io.ROWS, end_to_end, outside, strict=True):
+        first.append(f"{100 * (results[SENKA][row]['ticks'] / results[PLAIN][row]['ticks'] - 1):+.2f}%")
+        second += [f"{results[platform][row]['exits']:.2f}" for platform in (SENKA, KVM)]
+    columns = [SENKA, KVM, "KVM ÷ Senka"]
+    return (
+        markdown(["end to end", *columns, "hardening"], end_to_end)
+        + "\n"
+        + markdown(["outside the guests", *columns, "Senka's exits", "KVM's exits"], outside)
+    )
+
+
 def _start_up(start_up: Figures) -> str:
     return markdown(["kernel and initrd", "ticks"], [[f"{start_up['image_bytes'] / 1e6:.0f} MB", start_up["ticks"]]])
 
@@ -103,6 +120,7 @@ _FOR_PART: dict[str, Callable[..., str]] = {
     "no-apicv": operations,
     "counts": _counts,
     "linux": _linux,
+    "io": _io,
     "start-up": _start_up,
     "commands": _commands,
     "memory": _memory,

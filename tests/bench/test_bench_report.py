@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench import goals, linux, micro, tables
+from bench import goals, io, linux, micro, tables
 from bench.chart import write_chart
 from bench.job import BenchError
 from bench.on_senka import by_domain
@@ -25,11 +25,16 @@ def workloads(ticks):
     return {"ticks": dict.fromkeys(linux.WORKLOADS, ticks), "clock": "tsc, lapic-deadline"}
 
 
+def requests(ticks, outside):
+    return {row: {"ticks": ticks, "outside": outside, "exits": 1} for row in io.ROWS}
+
+
 GOOD = {
     "micro": platforms(ROWS.values(), Senka=100, Senka_plain=100, Xen=900, KVM=1200),
     "no-apicv": platforms(INTERRUPT_ROWS, Senka=300, Senka_plain=300, Xen=900, KVM=1200),
     "counts": {"hypercall": dict.fromkeys(KINDS, 0) | {"VMREAD": 7, "VMWRITE": 1}},
     "linux": {"native": workloads(1000), "Senka": workloads(1040), "Xen": workloads(1100), "KVM": workloads(1200)},
+    "io": {"Senka": requests(1020, 300), "Senka plain": requests(1000, 300), "KVM": requests(1020, 600)},
     "start-up": {"ticks": 50_000_000, "image_bytes": 1},
     "commands": [{"kernel_bytes": 12, "check": 0.5, "image": 2.0}, {"kernel_bytes": 120, "check": 5.0, "image": 9.0}],
     "memory": {"small": {"own_bytes": 10 * MIB, "ram": 1000 * MIB, "vcpus": 4}},
@@ -66,6 +71,9 @@ def test_goals_hold_at_their_limits():
         ("VMREAD and VMWRITE", [("counts", "hypercall", "VMWRITE", 2)]),
         ("locked", [("counts", "hypercall", "locked", 1)]),
         ("pipe, in %", [("linux", "KVM", "ticks", "pipe", 1070)]),
+        ("echo-1-1", [("io", "Senka", "echo-1-1", "outside", 301)]),
+        ("echo-1-1", [("io", "KVM", "echo-1-1", "ticks", 1019)]),
+        ("memcached-100-1", [("io", "Senka plain", "memcached-100-1", "ticks", 999)]),
         ("ticks", [("start-up", "ticks", 50_000_001)]),
         ("image, in s", [("commands", 0, "image", 2.1)]),
         ("growth of check", [("commands", 1, "check", 5.1)]),
