@@ -58,7 +58,8 @@ struct bundle {
 	uint8_t serial_irq;
 	uint8_t serial_divisor; /* 1 for 115200 baud */
 	uint32_t region_count;
-	uint32_t reserved;
+	uint16_t bulk_port; /* of the ATA drive that `senka run` adds; 0 in any other image */
+	uint16_t reserved;
 	struct bundle_domain domains[];
 };
 

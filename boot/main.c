@@ -1,5 +1,6 @@
 /* The order of boot. */
 #include "boot.h"
+#include "bulk/disk.h"
 #include "bundle.h"
 #include "descriptors.h"
 #include "domains.h"
@@ -77,6 +78,7 @@ static uint64_t find_low_page(const struct memory_map *map)
 		scan_core_code();
 	spaces_add_monitor();
 	msr_bitmap_build();
+	bulk_port = bundle->bulk_port;
 	domains_create(bundle);
 	pool_close();
 	serial_route_interrupt(&acpi, bundle->serial_irq);

@@ -24,6 +24,7 @@ class HostOptions:
     serial_port: int = 0x3F8
     serial_irq: int = 4
     baud: int = UART_CLOCK
+    bulk_port: int = 0
 
 
 def _entry(system: System, domain: Domain, image_offset: int, image_size: int) -> BundleDomain:
@@ -59,6 +60,7 @@ def write_bundle(path: Path, system: System, host: HostOptions) -> None:
         serial_port=host.serial_port,
         serial_irq=host.serial_irq,
         serial_divisor=UART_CLOCK // host.baud,
+        bulk_port=host.bulk_port,
         region_count=len(system.regions.placed),
     )
     entries = []

@@ -71,7 +71,8 @@ class Bundle(LittleEndianStructure):
         ("serial_irq", c_uint8),
         ("serial_divisor", c_uint8),
         ("region_count", c_uint32),
-        ("reserved", c_uint32),
+        ("bulk_port", c_uint16),
+        ("reserved", c_uint16),
     )
 
 

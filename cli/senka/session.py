@@ -28,8 +28,15 @@ class Session(Listener):
         self._loop = Loop()
         self._loop.streams.append(self._link.stream)
         self._loop.tickers.append(self._output.tick)
+        if line.family == socket.AF_INET:
+            # Bochs sends the rest of a message once its first byte is acknowledged, which Linux puts off for 40 ms.
+            self._loop.tickers.append(lambda: line.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1))
         self._relay = Relay(self._loop, listener, self._link, len(names))
         self._status: int | None = None
+
+    def use_bulk_disk(self, path: Path | None) -> None:
+        if path:
+            self._link.pipes.use_disk(path)
 
     def run(self) -> int | None:
         """Return the exit status, or None if the line went dead."""

@@ -1,6 +1,7 @@
 """A system.toml that has passed every check, with its kernels laid out in their domains' RAM."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from . import devices
@@ -12,6 +13,7 @@ from .launch import image
 from .launch.kernel import LoadedKernel, load_kernel
 from .regions import Regions
 from .sizes import KIB, MAX_BUNDLE_SIZE, MIB, UNIT_SIZE, align_up, format_size
+from .streams import Streams
 
 MAX_MACHINE_MEMORY = SVA_MAX_UNITS * UNIT_SIZE
 
@@ -27,6 +29,10 @@ class System:
     kernels: dict[str, LoadedKernel] = field(default_factory=dict)  # by the domain's name
     buses: dict[str, Bus] = field(default_factory=dict)
     regions: Regions = field(default_factory=Regions)
+
+    @cached_property
+    def streams(self) -> Streams:
+        return Streams(self.regions)
 
     def bundle_size(self) -> int:
         return sum(map(image.size_limit, self.kernels.values())) + self.regions.stored_size()
@@ -86,5 +92,6 @@ def read_system(path: Path) -> System:
         system.buses.update(devices.plan(system.domains, system.regions))
     except SettingError as error:
         raise _refusal(path, error, None) from None
+    system.streams.place_table()
     system.check_limits(cpus=1)
     return system

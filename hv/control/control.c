@@ -7,6 +7,7 @@
 #include "control/serial.h"
 #include "domain.h"
 #include "memory.h"
+#include "streams/carrier.h"
 
 enum {
 	DOMAIN_WORDS = SVA_MAX_DOMAINS / 64,
@@ -57,6 +58,8 @@ static void receive(void)
 	for (struct serial_byte byte; serial_receive(&byte);) {
 		if (byte.channel == WIRE_CONTROL)
 			management_receive((char)byte.value);
+		else if (byte.channel == WIRE_STREAM)
+			carrier_receive(byte.value);
 		else if (byte.channel > WIRE_CONSOLE && byte.channel < WIRE_CONSOLE + sva_system.domain_count)
 			receive_console(byte.channel - WIRE_CONSOLE, byte.value);
 	}
@@ -103,8 +106,10 @@ static bool send_for(uint32_t domain)
 	/* Read first: a domain that is down has written all its output. */
 	bool down = domains[domain].phase == DOMAIN_DOWN;
 	bool credited = send_credit(domain);
+	bool carried = carrier_send(domain);
 
-	return notice_send(domain) || send_output(domain) || (down && management_report_end(domain)) || credited;
+	return notice_send(domain) || send_output(domain) || carried || (down && management_report_end(domain)) ||
+	       credited;
 }
 
 /* The next domain that wants attention, going round; 0 if none does. */
@@ -202,9 +207,16 @@ static void wait_for_uart(bool busy)
 	}
 }
 
+void control_fail(const char *problem)
+{
+	serial_print(WIRE_LOG, "senka: %s\n", problem);
+	fail();
+}
+
 void control_main(void)
 {
 	serial_init();
+	carrier_reset();
 	for (uint32_t domain = 1; domain < sva_system.domain_count; domain++)
 		if (!admit(domain))
 			fail();

@@ -4,6 +4,8 @@
 #include <stdint.h>
 
 [[noreturn]] void control_main(void);
+/* On the control thread: tells the host, and serves it no further. */
+[[noreturn]] void control_fail(const char *problem);
 
 /* From any thread. */
 void control_wake(void);

@@ -7,6 +7,7 @@
 #include "control/serial.h"
 #include "domain.h"
 #include "memory.h"
+#include "streams/carrier.h"
 
 enum {
 	PROTOCOL_VERSION = 1
@@ -150,6 +151,7 @@ static void finish(const char *outcome)
 static void greet(void)
 {
 	serial_forget_channel();
+	carrier_reset();
 	start_reply();
 	serial_print(WIRE_CONTROL, "{\"version\":%u}\n", PROTOCOL_VERSION);
 	for (uint32_t domain = 1; domain < sva_system.domain_count; domain++) {

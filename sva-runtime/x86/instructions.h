@@ -93,6 +93,16 @@ static inline void outb(uint16_t port, uint8_t value)
 	asm volatile("outb %0, %1" : : "a"(value), "Nd"(port));
 }
 
+static inline void insl(uint16_t port, uintptr_t to, size_t count)
+{
+	asm volatile("rep insl" : "+D"(to), "+c"(count) : "d"(port) : "memory");
+}
+
+static inline void outsl(uint16_t port, uintptr_t from, size_t count)
+{
+	asm volatile("rep outsl" : "+S"(from), "+c"(count) : "d"(port) : "memory");
+}
+
 static inline uint32_t mmio_load(uintptr_t address)
 {
 	return *(volatile uint32_t *)address;

@@ -13,6 +13,7 @@ RUNS = {
     "devices": 200_000,
     "loader": 300_000,
     "management": 60_000,
+    "streams": 10_000,
     "timers": 200_000,
 }
 SOURCES = Path(__file__).parent.glob("*.c")

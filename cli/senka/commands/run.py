@@ -1,6 +1,7 @@
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -56,6 +57,7 @@ def run(
     from ..console import sockets
     from ..hypervisor import admit_hypervisor
     from ..machine import boot
+    from ..machine.machine import BULK_PORT
     from ..machine_choice import choose_backend, choose_machine, missing_madt, with_hyperthreads
     from ..session import Session
     from ..system import read_system
@@ -71,10 +73,15 @@ def run(
     with sockets.listen(socket) as listener, work_folder() as folder:
         elf = admit_hypervisor(hypervisor, folder, allow_unhardened=allow_unhardened)
         lab.ensure()
+        if bulk_disk := system.streams.make_disk(folder):
+            host = replace(host, bulk_port=BULK_PORT)
+            machine = replace(machine, bulk_disk=bulk_disk)
         with _time_limit(timeout):
             image = write_boot_image(folder, elf, system, host, missing_madt(backend, machine))
             with boot(backend, machine, image, folder) as running:
-                status = Session(running.serial, listener, [domain.name for domain in system.domains], elf).run()
+                session = Session(running.serial, listener, [domain.name for domain in system.domains], elf)
+                session.use_bulk_disk(bulk_disk)
+                status = session.run()
                 if status is None:
                     raise running.emulator.failure()
     raise Exit(status)

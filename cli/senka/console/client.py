@@ -1,7 +1,7 @@
 """Manages a running system, through a `senka run` or over a serial port. Both speak the same protocol."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import serial
@@ -12,11 +12,33 @@ from .keyboard import Keyboard
 from .link import Link, Listener, Reply
 from .loop import Loop
 from .output import Output
+from .pipes import Pipe
 from .plain_text import printable
 
 GREETINGS = 3
 GREETING_SECONDS = 2
 SERIAL_REPLY_SECONDS = 60
+
+
+class OpenStream:
+    """A stream whose calls wait."""
+
+    def __init__(self, pipe: Pipe, wait: Callable[[Callable[[], object]], None]) -> None:
+        self._pipe = pipe
+        self._wait = wait
+
+    def read(self, size: int) -> bytes:
+        data = bytearray()
+        while len(data) < size:
+            self._wait(lambda: self._pipe.input)
+            data += self._pipe.read(size - len(data))
+        return bytes(data)
+
+    def write(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest:
+            self._wait(lambda: self._pipe.room)
+            rest = rest[self._pipe.write(rest) :]
 
 
 class Client(Listener):
@@ -32,13 +54,24 @@ class Client(Listener):
         self._link.greet()
         return self._loop.run_until(lambda: self._link.ready or self._link.closed, seconds)
 
+    def _wait(self, answered: Callable[[], object]) -> None:
+        if not self._loop.run_until(lambda: bool(answered()) or self._link.closed, self._reply_seconds):
+            raise RequestError(f"Senka did not answer within {self._reply_seconds} s")
+        if not answered():
+            raise RequestError("the system ended before it answered")
+
+    @contextmanager
+    def stream(self, domain: int, kind: int) -> Iterator[OpenStream]:
+        with closing(self._link.open_pipe(domain, kind)) as pipe:
+            self._wait(lambda: pipe.opened or pipe.refusal)
+            if pipe.refusal:
+                raise RequestError(f"cannot open the domain's stream: {pipe.refusal}")
+            yield OpenStream(pipe, self._wait)
+
     def request(self, words: str) -> Reply:
         replies: list[Reply] = []
         self._link.request(words, replies.append)
-        if not self._loop.run_until(lambda: bool(replies) or self._link.closed, self._reply_seconds):
-            raise RequestError(f"Senka did not answer within {self._reply_seconds} s")
-        if not replies:
-            raise RequestError("the system ended before it answered")
+        self._wait(lambda: replies)
         if "error" in replies[0]:
             raise RequestError(f"cannot {words.split(maxsplit=1)[0]}: {printable(str(replies[0]['error']))}")
         return replies[0]

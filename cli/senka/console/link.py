@@ -6,12 +6,24 @@ import random
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ..errors import SenkaError
 from .alerts import Alert, Alerts
 from .loop import Stream
-from .wire import PROTOCOL_VERSION, WIRE_ALERT, WIRE_CONSOLE, WIRE_CONTROL, WIRE_LOG, Decoder, Encoder, Lines
+from .pipes import Pipe, Pipes
+from .wire import (
+    PROTOCOL_VERSION,
+    WIRE_ALERT,
+    WIRE_CONSOLE,
+    WIRE_CONTROL,
+    WIRE_LOG,
+    WIRE_STREAM,
+    Decoder,
+    Encoder,
+    Lines,
+)
 
 Reply = dict[str, Any]
 
@@ -54,9 +66,12 @@ class Link:
         self.closed = False
         os.set_blocking(fd, False)
         self.stream = Stream(fd, self._receive, self._on_closed)
+        self.pipes = Pipes(self._send_message)
+        self._messages = bytearray()
         self._listener = listener
         self._encoder = Encoder()
         self._decoder = Decoder(WIRE_LOG if from_boot else None)
+        self._bulk_disk: object = None
         self._log = Lines()
         self._control = Lines()
         self._alert_lines = Lines()
@@ -72,6 +87,7 @@ class Link:
         def on_reply(reply: Reply) -> None:
             _check_version(reply.get("version"))
             self._credits.clear()
+            self._bulk_disk = reply.get("bulk")
             self.ready = True
 
         # Selects the channel afresh, and ends any line that an earlier user left unfinished.
@@ -89,6 +105,11 @@ class Link:
     def type(self, domain: int, data: bytes) -> None:
         self._input[domain] += data
         self._advance()
+
+    def open_pipe(self, domain: int, kind: int) -> Pipe:
+        if isinstance(self._bulk_disk, str) and not self.pipes.disk_path:
+            self.pipes.use_disk(Path(self._bulk_disk))
+        return self.pipes.open(domain, kind)
 
     def backlog(self, domain: int) -> int:
         return len(self._input[domain])
@@ -108,6 +129,8 @@ class Link:
             elif channel == WIRE_ALERT:
                 for alert in filter(None, map(self._alerts.hear, self._alert_lines.feed(piece))):
                     self._listener.on_alert(alert)
+            elif channel == WIRE_STREAM and self.ready:
+                self.pipes.receive(piece)
             elif channel > WIRE_CONSOLE:
                 self._listener.on_console(channel - WIRE_CONSOLE, piece)
         self._advance()
@@ -118,6 +141,10 @@ class Link:
     def _write(self, channel: int, data: bytes) -> None:
         self.stream.write(self._encoder.encode(channel, data))
 
+    def _send_message(self, message: bytes) -> None:
+        self._messages += message
+        self._advance()
+
     def _send_request(self, words: str, on_reply: Callable[[Reply], None]) -> None:
         self._tag += 1
         self._on_reply = on_reply
@@ -126,6 +153,9 @@ class Link:
     def _advance(self) -> None:
         if not self.ready:
             return
+        if self._messages:
+            self._write(WIRE_STREAM, bytes(self._messages))
+            self._messages.clear()
         if self._requests and not self._on_reply:
             self._send_request(*self._requests.popleft())
         for domain, waiting in self._input.items():

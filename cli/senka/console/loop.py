@@ -21,6 +21,7 @@ class Stream:
     on_end: Callable[[], None] = lambda: None
     wants_data: Callable[[], bool] = lambda: True
     unsent: bytearray = field(default_factory=bytearray)
+    on_room: Callable[[], None] = lambda: None
 
     def write(self, data: bytes = b"") -> None:
         self.unsent += data
@@ -51,6 +52,7 @@ class Loop:
         for stream in self.streams.copy():
             if stream.fd in writable:
                 stream.write()
+                stream.on_room()
             if stream.fd in readable:
                 self._read(stream)
         for fd, accept in self.listeners.items():

@@ -4,17 +4,31 @@ import json
 import re
 import socket
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 
 from ..sizes import KIB, MIB
 from .link import Link, Reply
 from .loop import Loop, Stream
+from .pipes import IN_USE, MESSAGE, Connection, Messages, Pipes, StreamVerb
 from .sockets import is_own_user
-from .wire import PROTOCOL_VERSION, WIRE_CONSOLE, WIRE_CONTROL, Decoder, Encoder, Lines
+from .wire import PROTOCOL_VERSION, WIRE_CONSOLE, WIRE_CONTROL, WIRE_STREAM, Decoder, Encoder, Lines
 
 INPUT_WINDOW = 4 * KIB
 MAX_UNREAD = 16 * MIB
 _REQUEST = re.compile(r"(\d{1,10}) ([a-z]{1,16}(?: \d{1,3})?)", re.ASCII)
+
+
+class _Forwarded(Connection):
+    """A client's connection. Only its messages pass through here: the client maps the bulk disk itself."""
+
+    def __init__(self, pipes: Pipes, name: tuple[int, int], tag: int, send: Callable[[int, bytes], None]) -> None:
+        self._clients_tag = tag
+        self._send = send
+        super().__init__(pipes, *name)
+
+    def hear(self, verb: int, value: int, following: bytes) -> None:
+        self._send(WIRE_STREAM, MESSAGE.pack(verb, *self.name, self._clients_tag, value) + following)
 
 
 class _Client:
@@ -28,9 +42,13 @@ class _Client:
         self._decoder = Decoder(None)
         self._lines = Lines()
         self._owed = Counter[int]()
+        self._messages = Messages()
+        self._forwarded: dict[tuple[int, int], _Forwarded] = {}
 
     def close(self) -> None:
         self.closed = True
+        for forwarded in self._forwarded.values():
+            forwarded.close()
         self._connection.close()
 
     def send(self, channel: int, data: bytes) -> None:
@@ -51,16 +69,31 @@ class _Client:
             if channel == WIRE_CONTROL:
                 for request in filter(None, map(_REQUEST.fullmatch, self._lines.feed(piece))):
                     self._on_request(request[1], request[2])
+            elif channel == WIRE_STREAM:
+                for message in self._messages.feed(piece):
+                    self._on_message(*message)
             elif (domain := channel - WIRE_CONSOLE) in self._domains:
                 self._link.type(domain, piece)
                 self._owed[domain] += len(piece)
+
+    def _on_message(self, verb: int, name: tuple[int, int], tag: int, value: int, following: bytes) -> None:
+        pipes = self._link.pipes
+        if verb == StreamVerb.OPEN and name in pipes.connections:
+            self.send(WIRE_STREAM, MESSAGE.pack(StreamVerb.REFUSED, *name, tag, IN_USE))
+        elif verb == StreamVerb.OPEN:
+            self._forwarded[name] = _Forwarded(pipes, name, tag, self.send)
+        elif verb == StreamVerb.CLOSE and name in self._forwarded:
+            self._forwarded.pop(name).close()
+        elif name in self._forwarded:
+            self._forwarded[name].say(verb, value, following)
 
     def _on_request(self, tag: str, words: str) -> None:
         def answer(reply: Reply) -> None:
             self.send(WIRE_CONTROL, f"reply {tag} {json.dumps(reply)}\n".encode())
 
         if words == "hello":
-            answer({"version": PROTOCOL_VERSION})
+            disk = self._link.pipes.disk_path
+            answer({"version": PROTOCOL_VERSION, **({"bulk": str(disk)} if disk else {})})
             self._owed = Counter(dict.fromkeys(self._domains, INPUT_WINDOW))
         else:
             self._link.request(words, answer)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..sizes import GIB, MIB
-from .machine import OVMF, Firmware, Machine
+from .machine import BULK_PORT, OVMF, Firmware, Machine
 
 # The TSC ticks once per instruction, so `ips` must be the frequency that the model's CPUID states.
 TSC_HZ = {
@@ -34,6 +34,13 @@ MSRS += "0x017 0 00000000 00000000 00000000 00000000 ffffffff ffffffff\n"
 ROMS = {Firmware.BIOS: "file=/usr/share/bochs/BIOS-bochs-latest, options=fastboot", Firmware.UEFI: f"file={OVMF}"}
 
 
+def _bulk_disk(file: Path) -> list[str]:
+    return [
+        f"ata2: enabled=1, ioaddr1={BULK_PORT:#x}, ioaddr2=0x3e0, irq=5",
+        f"ata2-master: type=disk, mode=flat, path={file.name}",
+    ]
+
+
 def write_config(folder: Path, machine: Machine, serial_port: int) -> None:
     """Write `bochsrc`, for a Bochs that runs in `folder`, boots machine.iso and connects COM1 to a loopback port."""
     threads = machine.threads_per_core
@@ -50,6 +57,7 @@ def write_config(folder: Path, machine: Machine, serial_port: int) -> None:
         "vgaromimage: file=/usr/share/seabios/vgabios-isavga.bin",
         "pci: enabled=1, chipset=i440fx",
         "ata0-master: type=cdrom, path=machine.iso, status=inserted",
+        *(_bulk_disk(machine.bulk_disk) if machine.bulk_disk else ()),
         "boot: cdrom",
         f"com1: enabled=1, mode=socket-client, dev=127.0.0.1:{serial_port}",
         "speaker: enabled=0",

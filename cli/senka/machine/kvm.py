@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..sizes import MIB
-from .machine import OVMF, Firmware, Machine, RunningMachine, start_emulator
+from .machine import BULK_PORT, OVMF, Firmware, Machine, RunningMachine, start_emulator
 
 DEVICE = Path("/dev/kvm")
 NESTED_PARAMETER = Path("/sys/module/kvm_intel/parameters/nested")
@@ -24,6 +24,14 @@ def obstacle() -> str | None:
     return None
 
 
+def bulk_disk_arguments(file: Path) -> list[str]:
+    return [
+        *("-drive", f"file={file.name},format=raw,if=none,id=bulk,cache=unsafe"),
+        *("-device", f"isa-ide,id=ata,iobase={BULK_PORT},iobase2={BULK_PORT + 0x206},irq=5"),
+        *("-device", "ide-hd,drive=bulk,bus=ata.0"),
+    ]
+
+
 def qemu_arguments(machine: Machine, serial_fd: int) -> list[str]:
     return [
         *("qemu-system-x86_64", "-no-user-config", "-nodefaults", "-display", "none", "-no-reboot"),
@@ -34,6 +42,7 @@ def qemu_arguments(machine: Machine, serial_fd: int) -> list[str]:
         *(("-bios", OVMF, "-vga", "std") if machine.firmware is Firmware.UEFI else ()),
         *("-drive", "file=machine.iso,format=raw,if=none,id=image,readonly=on"),
         *("-device", "virtio-blk-pci,drive=image,bootindex=0"),
+        *(bulk_disk_arguments(machine.bulk_disk) if machine.bulk_disk else ()),
         *("-chardev", f"socket,id=line,fd={serial_fd}", "-serial", "chardev:line"),
     ]
 

@@ -15,6 +15,7 @@ from ..errors import SenkaError
 from ..sizes import KIB, MIB
 
 OVMF = "/usr/share/ovmf/OVMF.fd"
+BULK_PORT = 0x1E8  # the third ATA channel, which no chipset connects to a bus master
 LOG_LINES_SHOWN = 8
 EXIT_SECONDS = 2
 
@@ -33,6 +34,7 @@ class Machine:
     paced: bool = False  # Bochs only: machine time is held back to wall time
     log: Path | None = None
     threads_per_core: int = 1
+    bulk_disk: Path | None = None  # in the folder that the emulator runs in
 
 
 @dataclass(frozen=True)

@@ -238,5 +238,6 @@ enum sva_status sva_vcpu_request_ack(void);
 /* Turns SVA_EXIT_SPIN on or off, where the CPU has it. Off at the start. */
 enum sva_status sva_vcpu_watch_spinning(bool on);
 
+#include "sva/bulk.h"
 #include "sva/devices.h"
 #include "sva/monitor.h"

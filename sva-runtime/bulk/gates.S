@@ -1,0 +1,5 @@
+#include "gate.inc"
+
+	.section .gates, "ax"
+
+	GATE bulk_transfer, bulk_transfer
