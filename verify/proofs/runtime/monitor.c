@@ -15,9 +15,9 @@ enum {
 	WHITELIST = 0x401000
 };
 
-static uint64_t whitelist[3];
+static uint64_t listed[3];
 
-#define core_word(address) whitelist[((address) - WHITELIST) / 8]
+#define core_word(address) listed[((address) - WHITELIST) / 8]
 
 #include "monitor/policies/pointers.c"
 #include "monitor/policies/refusals.c"
@@ -57,14 +57,14 @@ static void any_monitor(void)
 	alert_log.count = any(uint32_t);
 	for (uint32_t word = 0; word < GUARDED_WORDS; word++) {
 		guarded[word] = any(uint64_t);
-		shadows[word].value = any(uint64_t);
-		shadows[word].version = any(uint64_t);
+		shadows.values[word] = any(uint64_t);
+		shadows.versions[word] = any(uint64_t);
 	}
 }
 
 static bool is_listed(uint32_t target)
 {
-	return whitelist[0] && (target == whitelist[0] || (whitelist[1] && target == whitelist[1]));
+	return listed[0] && (target == listed[0] || (listed[1] && target == listed[1]));
 }
 
 static bool is_sound(uint64_t pair)
@@ -77,8 +77,8 @@ PROOF(hook_call)
 	uint32_t target = any(uint32_t);
 
 	any_monitor();
-	whitelist[0] = any(uint32_t);
-	whitelist[1] = any(uint32_t);
+	listed[0] = any(uint32_t);
+	listed[1] = any(uint32_t);
 	approved[0] = any(uint64_t);
 	approved[1] = any(uint64_t);
 	assume(is_sound(approved[0]) && is_sound(approved[1]));
@@ -94,8 +94,8 @@ PROOF(hook_read)
 
 	any_monitor();
 
-	uint64_t stored = shadows[word].value;
-	bool is_damaged = guarded[word] != stored && shadows[word].version % 2 == 0;
+	uint64_t stored = shadows.values[word];
+	bool is_damaged = guarded[word] != stored && shadows.versions[word] % 2 == 0;
 
 	check(monitor_read(address) == stored, "the core gets what was last stored");
 	check(actions == is_damaged, "damage is reported, and a store under way is not");
@@ -110,12 +110,12 @@ PROOF(hook_write)
 
 	any_monitor();
 
-	uint64_t version = shadows[word].version, others_value = shadows[other].value;
+	uint64_t version = shadows.versions[word], others_value = shadows.values[other];
 
 	monitor_write(address, value);
-	check(guarded[word] == value && shadows[word].value == value && shadows[word].version == version + 2,
+	check(guarded[word] == value && shadows.values[word] == value && shadows.versions[word] == version + 2,
 	      "both copies change, within one version");
-	check(other == word || shadows[other].value == others_value, "no other does");
+	check(other == word || shadows.values[other] == others_value, "no other does");
 }
 
 PROOF(hook_refusal)
