@@ -59,3 +59,5 @@ $(B)/bench/io-initrd.img: $(B)/bench/load bench/io/init.sh bench/io/initrd.py to
 
 lint-workloads: | $(SETUP)
 	$(LAB) clang-tidy --quiet bench/linux/workloads.c bench/io/load.c -- $(WORKLOADS_FLAGS)
+
+include bench/events/build.mk

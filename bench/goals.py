@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from senka.sizes import KIB, MIB
 
+from . import events
 from .costs import DOMAIN_COUNTS
 from .micro import Figures
 from .rows import ROWS
@@ -13,6 +14,7 @@ from .suite import KVM, NATIVE, PLAIN, SENKA, XEN, Results
 NEGLIGIBLE_OVERHEAD_PERCENT = 0.5
 START_UP_TICKS = 50_000_000
 COMMAND_SECONDS = 2
+EVENT_TICKS = 25
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,12 @@ def _io_against(other: str, figure: str, factor: float) -> Callable[[Results], I
     )
 
 
+def _events(figures: dict[str, Figures]) -> Iterator[Check]:
+    yield from (Check(f"{row} with a policy", events.cost(figures, row), EVENT_TICKS) for row in events.ROWS)
+    without = figures[events.WITHOUT]
+    yield from (Check(f"{row} without a policy", without[row], without[twin]) for row, twin in events.UNMARKED.items())
+
+
 def _start_up(start_up: Figures) -> Iterator[Check]:
     yield Check("ticks", start_up["ticks"], START_UP_TICKS)
 
@@ -117,6 +125,7 @@ GOALS = (
     Goal("I/O takes at most half of KVM's ticks outside the guests", ("io",), _io_against(KVM, "outside", 0.5)),
     Goal("I/O is ahead of KVM's end to end", ("io",), _io_against(KVM, "ticks", 1)),
     Goal("Hardening adds at most 2% to I/O", ("io",), _io_against(PLAIN, "ticks", 1.02)),
+    Goal("An event of the monitor costs at most 25 ticks with a policy, and none without", ("events",), _events),
     Goal("Linux starts within 50 million ticks", ("start-up",), _start_up),
     Goal(
         "`senka check` and `senka image` take at most 2 s, and grow no faster than the kernel", ("commands",), _commands

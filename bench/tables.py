@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from senka.sizes import MIB
 
-from . import goals, io
+from . import events, goals, io
 from .job import BenchError
 from .linux import WORKLOADS
 from .micro import Figures
@@ -83,6 +83,14 @@ def _io(results: Results) -> str:
     )
 
 
+def _events(figures: dict[str, Figures]) -> str:
+    rows = (
+        [title, figures[events.WITHOUT][name], figures[events.WITH][name], events.cost(figures, name)]
+        for name, title in events.ROWS.items()
+    )
+    return markdown(["operation", events.WITHOUT, events.WITH, "added"], rows)
+
+
 def _start_up(start_up: Figures) -> str:
     return markdown(["kernel and initrd", "ticks"], [[f"{start_up['image_bytes'] / 1e6:.0f} MB", start_up["ticks"]]])
 
@@ -121,6 +129,7 @@ _FOR_PART: dict[str, Callable[..., str]] = {
     "counts": _counts,
     "linux": _linux,
     "io": _io,
+    "events": _events,
     "start-up": _start_up,
     "commands": _commands,
     "memory": _memory,

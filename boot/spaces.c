@@ -28,6 +28,9 @@ void spaces_build_global(uint64_t apic_page)
 	frames = (struct frame *)FRAME_TABLE_BASE;
 	tables_populate(space, FRAME_TABLE_BASE, (uintptr_t)&frames[frame_count]);
 
+	/* The idle threads share this table before the monitor is in it. */
+	tables_entry(space, MONITOR_AREA, LEVEL_POINTER);
+
 	boot_high_pointers[511] = *tables_entry(space, RUNTIME_BASE, LEVEL_POINTER);
 	write_cr3(read_cr3());
 }

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench import goals, io, linux, micro, tables
+from bench import events, goals, io, linux, micro, tables
 from bench.chart import write_chart
 from bench.job import BenchError
 from bench.on_senka import by_domain
@@ -38,6 +38,7 @@ GOOD = {
     "start-up": {"ticks": 50_000_000, "image_bytes": 1},
     "commands": [{"kernel_bytes": 12, "check": 0.5, "image": 2.0}, {"kernel_bytes": 120, "check": 5.0, "image": 9.0}],
     "memory": {"small": {"own_bytes": 10 * MIB, "ram": 1000 * MIB, "vcpus": 4}},
+    "events": {events.WITH: dict.fromkeys(events.ROWS, 35), events.WITHOUT: dict.fromkeys(events.ROWS, 10)},
     "scaling": {"2": {"hypercall": 100}, "64": {"hypercall": 110}},
 }
 
@@ -74,6 +75,8 @@ def test_goals_hold_at_their_limits():
         ("echo-1-1", [("io", "Senka", "echo-1-1", "outside", 301)]),
         ("echo-1-1", [("io", "KVM", "echo-1-1", "ticks", 1019)]),
         ("memcached-100-1", [("io", "Senka plain", "memcached-100-1", "ticks", 999)]),
+        ("call with a policy", [("events", events.WITH, "call", 36)]),
+        ("read without a policy", [("events", events.WITHOUT, "read", 11)]),
         ("ticks", [("start-up", "ticks", 50_000_001)]),
         ("image, in s", [("commands", 0, "image", 2.1)]),
         ("growth of check", [("commands", 1, "check", 5.1)]),

@@ -124,6 +124,7 @@ def boot_and_look(folder, hypervisor=MONITORED):
     layout, base = image.layout, monitor_code(dump).start
     leaks = [name for name, value in seen if (value - base) % (1 << 32) < 32 * PAGE]
     for thread, mappings in dump.spaces.items():
+        assert dump.translate(thread.root, base)
         stack = [each for each in mappings if 0 < layout.control_stack_top - each.virtual <= layout.stack_size]
         leaks += pointers_to_monitor(dump, dump.window(thread) + stack)
     assert pointers_to_monitor(dump, dump.spaces[dump.threads[0]]), "the search finds the runtime's own pointers"

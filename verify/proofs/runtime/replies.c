@@ -132,7 +132,8 @@ PROOF(entry)
 	check_record();
 	check(!vcpu.settled == (shown != RESUME_GUEST), "only a settled vCPU is entered");
 	check(implies(shown == SVA_EXIT_INIT, signals & SIGNAL_INIT), "only an INIT that the guest sent resets it");
-	if (shown == SVA_EXIT_INIT)
+	check(implies(signals & SIGNAL_STOP, vcpu.activity == ACTIVITY_OFF), "a stopped vCPU runs no more");
+	if (shown == SVA_EXIT_INIT || signals & SIGNAL_STOP)
 		return;
 	if (before.guest.activity == ACTIVITY_AWAITING_SIPI && signals & SIGNAL_SIPI) {
 		GUEST_FIELD(before.guest, GUEST_CS_BASE) = threads[ME].startup_vector << 12;
