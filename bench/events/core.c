@@ -43,13 +43,19 @@ static void report(const char *name, const uint64_t *samples)
 	put('\n');
 }
 
+/* Out of line: an emulator may bring the TSC up to date only at a branch. */
+__attribute__((noinline)) static uint64_t now(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+
 #define ROW(name, operation)                                        \
 	__attribute__((noinline)) static uint64_t time_##name(void) \
 	{                                                           \
-		uint64_t start = __builtin_ia32_rdtsc();            \
+		uint64_t start = now();                             \
                                                                     \
 		operation;                                          \
-		return __builtin_ia32_rdtsc() - start;              \
+		return now() - start;                               \
 	}                                                           \
 	static void measure_##name(void)                            \
 	{                                                           \

@@ -30,9 +30,11 @@ def test_planted_encoding_does_not_boot(run, planted):
     hypervisor, address, function = planted
 
     system = run(bare_metal("none"), hypervisor=hypervisor, status=REFUSED)
-    assert f"{address:#x} in {function}: the bytes 0f 30 encode a privileged instruction" in " ".join(system.log.split())
+    assert f"{address:#x} in {function}: the bytes 0f 30 encode a privileged instruction" in " ".join(
+        system.log.split()
+    )
 
     system = run(bare_metal("none"), hypervisor=hypervisor, allow_unhardened=True, status=FAILED)
     assert "the core's code holds the encoding of a privileged instruction" in system.log
-    assert re.search(rf"at {address:#x} \w+ \(hv/\S+:\d+\)", system.log)
+    assert re.search(rf"at {address:#x} .*{function} \(hv/vcpu.c:\d+\)", system.log, re.DOTALL)
     assert system.output == ""

@@ -56,6 +56,19 @@ def test_each_part_of_an_instruction_is_rewritten(tmp_path):
     assert hardened.violations() == []
 
 
+def test_largest_frame_has_room_for_a_rewrite(tmp_path):
+    program = """void core_main(void) {
+        volatile char bytes[4080];
+        bytes[4079] = 0;
+        sva_output((uintptr_t)bytes);
+        *(volatile uint16_t *)(sva_input() + 0x300f) = 0x300f;
+    }"""
+    core = Core(tmp_path, [compile_text(tmp_path, program)], "hardened")
+
+    assert "subq\t$4088, %rsp" in core.assembly.read_text()
+    assert core.violations() == []
+
+
 def test_label_that_holds_an_encoding_is_replaced(tmp_path):
     core = Core(tmp_path, [to_bitcode(tmp_path, PROGRAMS / "dispatch.c")], "hardened")
     text = core.assembly.read_text()

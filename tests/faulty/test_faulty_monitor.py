@@ -13,6 +13,7 @@ from faulty_systems import FAULTY, HARDENED, PANIC, guest
 MONITORED = FAULTY / "monitored.elf"
 CRASHED = 3
 LOG_LENGTH = 16
+FLOOD = 20
 BURST = 8
 
 
@@ -109,9 +110,9 @@ def pointers_to_monitor(dump, mappings):
 
 
 def boot_and_look(folder, hypervisor=MONITORED):
-    """Returns where the monitor is, and what the core could learn of that once each hook has raised an alert."""
+    """Returns where the monitor is, and what the core could learn of that once every hook has run."""
     folder.mkdir()
-    domain = attacker(hypervisor, "store flood probe checkpoint", address="faulty_guarded", probes=1)
+    domain = attacker(hypervisor, "store flood repeat probe checkpoint", address="faulty_guarded", probes=1)
     with debug(folder, hypervisor, [domain], memory=48 << 20) as debugger:
         image, seen = debugger.image, []
         ends = {f"sva_hook_{event}": 1 for event in ("call", "write")} | {"sva_hook_read": 4, "leave_refused": 1}
@@ -132,18 +133,15 @@ def boot_and_look(folder, hypervisor=MONITORED):
     return base, leaks
 
 
-def test_monitor_moves_and_its_address_stays_secret(tmp_path):
+def test_monitor_moves_keeps_its_address_secret_and_its_first_alerts(tmp_path):
     (first, leaks), (second, more_leaks) = (boot_and_look(tmp_path / name) for name in ("first", "second"))
     assert first != second
     assert first >> 39 == second >> 39 == MONITOR_AREA >> 39
     assert leaks + more_leaks == []
 
-
-def test_log_keeps_its_first_alerts_for_a_host_that_comes_late(start):
-    system = start(attacker(MONITORED, "flood linger", address="faulty_guarded"), hypervisor=MONITORED)
-    system.expect("linger: waits")
-    assert [alert["number"] for alert in system.ctl("security")["alerts"]] == list(range(1, 21))
-    assert len(alerts(system)) == 20
+    numbers = re.findall(rb"\x10M(\d+) ", (tmp_path / "first/serial.log").read_bytes())
+    raised, repeated = range(1, FLOOD + 1), [*range(1, LOG_LENGTH), FLOOD]
+    assert list(map(int, numbers)) == [*raised, *repeated]
 
 
 @pytest.mark.long

@@ -55,6 +55,14 @@ TEST(management_reports_guarantees_and_defences)
 	CHECK(!strstr(host_ask("security"), "\"G"));
 }
 
+TEST(management_has_every_alert_repeated)
+{
+	boot_worker();
+	sim_alerts.logged = 3;
+	CHECK_REPLY("security", "\"policies\"");
+	CHECK(sim_alerts.repeated == 7);
+}
+
 TEST(management_pauses_and_resumes)
 {
 	boot_worker();

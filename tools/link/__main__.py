@@ -60,9 +60,11 @@ def main() -> None:
     parser.add_argument("linker_arguments", nargs=argparse.REMAINDER)
     options = parser.parse_args()
 
+    # The units share one line table, in which a backtrace has short names only for files that name no folder.
+    assembly = options.assembly.read_text().replace(f' "{Path.cwd()}" "', ' "')
     if options.mode == "plain":
-        return build(options, options.assembly.read_text())
-    listing = Listing(options.assembly.read_text())
+        return build(options, assembly)
+    listing = Listing(assembly)
     for _ in range(MAX_ROUNDS):
         build(options, listing.text())
         if not (changes := plan_changes(options.output, listing)):

@@ -10,7 +10,7 @@ from .labels import CHECK_BRANCH, CHECK_LENGTH, CHECK_LOAD, checked_label
 from .opcodes import Kind
 from .report import Rule, Violation
 
-MAX_FRAME = 4096
+MAX_FRAME = 4104  # the largest that the code generator makes, and two registers that tools/link may save
 PATH_ENDS = (Kind.JUMP, Kind.RETURN, Kind.TRAP, None)
 
 

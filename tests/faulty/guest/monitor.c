@@ -60,6 +60,12 @@ CASE(monitor, flood)
 	}
 }
 
+CASE(monitor, repeat)
+{
+	for (int64_t index = 0; index < core_do(DO_ALERT_REPEAT, index, 0); index++)
+		continue;
+}
+
 CASE(monitor, probe)
 {
 	for (uint64_t left = option_number("probes", 0); left; left--) {

@@ -95,9 +95,13 @@ uint8_t sva_serial_read(uint32_t offset)
 	return value;
 }
 
-uint32_t sva_alert_repeat(uint32_t)
+struct sim_alerts sim_alerts;
+
+uint32_t sva_alert_repeat(uint32_t index)
 {
-	return 0;
+	if (index < sim_alerts.logged)
+		sim_alerts.repeated |= 1U << index;
+	return sim_alerts.logged;
 }
 
 void sva_serial_write(uint32_t offset, uint8_t value)

@@ -56,6 +56,13 @@ uint32_t sim_units_in_use(void);
 
 /* The other end of the serial line. It obeys the credits. */
 
+struct sim_alerts {
+	uint32_t logged;
+	uint32_t repeated; /* a bit for each */
+};
+
+extern struct sim_alerts sim_alerts;
+
 struct sim_text {
 	char *bytes; /* ends with a zero */
 	size_t length;

@@ -6,7 +6,8 @@
 #include "monitor/image.h"
 
 /* Two pages of code and two of data, with the code's last page partly filled. */
-const struct monitor_image monitor_image = {.entries = {200, 300}, .code_end = PAGE_SIZE + 8, .data_start = 2 * PAGE_SIZE, .data_end = 3 * PAGE_SIZE + 1};
+const struct monitor_image monitor_image = {
+	.entries = {200, 300}, .code_end = PAGE_SIZE + 8, .data_start = 2 * PAGE_SIZE, .data_end = 3 * PAGE_SIZE + 1};
 
 #include "monitor_load.c"
 #include "scan.c"
@@ -43,7 +44,8 @@ uint64_t *tables_entry_with(uint64_t *root, uint64_t address, enum table_level l
 
 void copy_bytes(void *to, const void *from, size_t size)
 {
-	check(__CPROVER_POINTER_OFFSET(from) + size <= monitor_image.code_end && size <= PAGE_SIZE, "a copy comes from the image, and fits its page");
+	check(__CPROVER_POINTER_OFFSET(from) + size <= monitor_image.code_end && size <= PAGE_SIZE,
+	      "a copy comes from the image, and fits its page");
 }
 
 void alert_announce(const struct alert *alert)
