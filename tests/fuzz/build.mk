@@ -3,7 +3,7 @@
 FUZZ_SECONDS ?= 300
 FUZZ_OUT := $(B)/fuzz
 RUNTIME_FUZZERS := acpi bundle decoder loader
-CORE_FUZZERS := devices management streams timers
+CORE_FUZZERS := devices links management streams timers
 FUZZERS ?= $(RUNTIME_FUZZERS) $(CORE_FUZZERS)
 FUZZER_PROGRAMS := $(addprefix $(FUZZ_OUT)/,$(RUNTIME_FUZZERS) $(CORE_FUZZERS))
 CORE_FUZZER_FLAGS = $(UNIT_FLAGS) -Wall -Wextra -Wshadow -Werror

@@ -11,6 +11,7 @@ RUNS = {
     "bundle": 200_000,
     "decoder": 1_000_000,
     "devices": 200_000,
+    "links": 10_000,
     "loader": 300_000,
     "management": 60_000,
     "streams": 10_000,
