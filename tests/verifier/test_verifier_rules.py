@@ -178,7 +178,7 @@ REJECTED = {
             "int $0x80",
             "out %al,$0x80",
             "addr32 insb",
-            "lidt (%eax)",
+            "lidt (%rax)",
             "xsave (%eax)",
             "clflush (%eax)",
             "prefetcht0 (%rax)",
@@ -305,7 +305,7 @@ REJECTED = {
     Rule.FALL_THROUGH: each(function, "nop", "call sva_halt", "1: jne 1b", "je 1f; ret; 1: nop"),
     Rule.BRANCH_TARGET: {
         "past a hook": hooked("call", "jz 3f; call sva_hook_call; 3: checked_call r11d, r11; ret"),
-        **each(leaf, "jmp copy", "je copy", "jmp sva_yield", "jmp 1f + 1; 1: mov $0x300f,%eax"),
+        **each(leaf, "jmp copy", "je copy", "jmp sva_yield", "jmp 1f + 1; 1: mov $0xf4,%eax"),
         "to the function's end": function("jmp 1f; 1:"),
         **{
             f"to a check's {step}": checked_call(before=f"je .L{step}")

@@ -16,7 +16,7 @@ def verify(path: Path) -> Report:
     """Raises ImageError if the file is no Senka image."""
     image = load(path)
     division = divide(image)
-    violations = [*check_layout(image), *division.violations, *check_encodings(image)]
+    violations = [*check_layout(image), *division.violations]
     hooks = Hooks(image)
     callees = image.gates.union(division.functions)
     demanded_labels: set[int] = set()
@@ -27,5 +27,7 @@ def verify(path: Path) -> Report:
         demanded_labels |= check.demanded_labels
         instructions += len(check.instructions)
     violations += check_label_bytes(image, demanded_labels, division.labelled)
+    reported = {violation.address for violation in violations}
+    violations += (violation for violation in check_encodings(image) if violation.address not in reported)
     violations.sort(key=lambda violation: violation.address)
     return Report(tuple(violations), len(division.functions), instructions)

@@ -71,8 +71,8 @@ def print_stats(reply: dict[str, Any]) -> None:
 
 def print_security(reply: dict[str, Any]) -> None:
     # First, so that no damage to the rest of the reply can keep them from being shown.
-    print(*([printable(describe(alert)) for alert in reply["alerts"]] or ["no alerts"]), sep="\n")
-    print(f"monitor's policies: {printable(', '.join(reply['policies'].split())) or 'none'}\n")
+    for alert in reply["alerts"]:
+        print(printable(describe(alert)))
     if not reply["hardened"]:
         print("This hypervisor is NOT HARDENED: no guarantee holds if its core is taken over.\n")
     rows = [
@@ -84,6 +84,8 @@ def print_security(reply: dict[str, Any]) -> None:
     ]
     print_table(("id", "name", "access", *GUARANTEES), rows)
     print("", *(f"{name}: {meaning}" for name, meaning in GUARANTEES.items()), "", sep="\n")
+    policies = printable(", ".join(reply["policies"].split())) or "none"
+    print(f"alerts: {len(reply['alerts'])}; the monitor's policies: {policies}\n")
     defences = [
         (name.replace("_", " "), DEFENCE_STATES.get(state, state), DEFENCES.get(name, ""))
         for name, state in reply["defences"].items()
