@@ -13,6 +13,7 @@ from .bundle_format import LAUNCH_ADDRESS_LIMIT, SVA_MAX_CPUS, SVA_MAX_DOMAINS, 
 from .errors import InputError
 from .keys import NAME, NAME_RULE, FilePath, Flag, Number, Table
 from .keys.disk import MAX_DISKS, Disk
+from .keys.driver import Driver
 from .keys.net import MAX_CID, MAX_NETS, MIN_CID, Net
 from .launch.platform import HIGH_RAM_BASE, LOW_RAM_LIMIT
 from .sizes import MIB, format_size, parse_size
@@ -48,6 +49,11 @@ class Domain(Table):
     cid: Number | None = Field(None, ge=MIN_CID, le=MAX_CID, description=f"a whole number from {MIN_CID} to {MAX_CID}")
 
     @property
+    def legacy_devices(self) -> tuple[str, ...]:
+        """Only the driver domain has any."""
+        return ()
+
+    @property
     def has_virtio_console(self) -> bool:
         """Unless the file says, input goes where Linux will read it: to the last console on its command line."""
         named = re.findall(r"(?:^|\s)console=(\w+)", re.split(r"(?:^|\s)--(?:\s|$)", self.cmdline)[0])
@@ -72,6 +78,7 @@ class Domain(Table):
 class _File(Table):
     version: int = Field(1, ge=1, le=1, description="1, the only format that this Senka reads")
     overcommit: Flag = False  # for the domains that do not say
+    driver: Driver = Field(Driver.model_validate({}), description="one table, headed [driver]")
     domain: list[Domain] = Field(
         min_length=1, max_length=MAX_DOMAINS, description=f"from 1 to {MAX_DOMAINS} tables, each headed [[domain]]"
     )
@@ -160,7 +167,7 @@ def _parse(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}{quoted}{hint}") from None
 
 
-def read_domains(path: Path) -> list[Domain]:
+def read_tables(path: Path) -> tuple[list[Domain], Driver]:
     document = _parse(path)
     try:
         file = _File.model_validate(document, context={"folder": path.parent})
@@ -177,4 +184,4 @@ def read_domains(path: Path) -> list[Domain]:
     for name in names:
         if names.count(name) > 1:
             raise InputError(f'{path}: domain "{name}": name: used twice; give each domain its own')
-    return domains
+    return domains, file.driver

@@ -68,7 +68,8 @@ def choose_machine(
     if model not in bochs_config.TSC_HZ:
         raise InputError(f"--cpu-model: {cpu_model!r} is not one of {', '.join(bochs_config.TSC_HZ)}")
     _check_cpus(system, cpus)
-    paced = os.isatty(0) if pace is None else pace
+    # Idle time that races ahead would end a guest's waits for the network at once.
+    paced = os.isatty(0) or bool(system.outside.networks) if pace is None else pace
     return Machine(_choose_memory(system, cpus, firmware, memory), cpus, firmware, model, paced, log)
 
 

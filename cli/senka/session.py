@@ -1,7 +1,7 @@
 """One run of a system: shows what comes down the serial line, and ends with the system's status."""
 
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from .console.keyboard import Keyboard
 from .console.link import Link, Listener
 from .console.loop import Loop
 from .console.output import Output, PrefixedOutput
+from .console.pipes import Pipes
 from .console.plain_text import printable
 from .console.relay import Relay
 from .console.wire import WIRE_CONSOLE, WIRE_CONTROL
@@ -37,6 +38,10 @@ class Session(Listener):
     def use_bulk_disk(self, path: Path | None) -> None:
         if path:
             self._link.pipes.use_disk(path)
+
+    def start(self, services: Iterable[Callable[[Loop, Pipes], None]]) -> None:
+        for service in services:
+            service(self._loop, self._link.pipes)
 
     def run(self) -> int | None:
         """Return the exit status, or None if the line went dead."""

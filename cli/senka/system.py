@@ -6,8 +6,10 @@ from pathlib import Path
 
 from . import devices
 from .bundle_format import SVA_MAX_THREADS, SVA_MAX_UNITS
-from .config import Domain, read_domains
+from .config import Domain, read_tables
 from .devices.device import Bus
+from .devices.outside import Outside
+from .driver import driver_domain
 from .errors import InputError, SettingError
 from .launch import image
 from .launch.kernel import LoadedKernel, load_kernel
@@ -26,6 +28,7 @@ RAM_PER_OWN_BYTE = 250
 class System:
     path: Path
     domains: list[Domain]
+    hosted: bool = True  # by `senka run`, and not on a real machine
     kernels: dict[str, LoadedKernel] = field(default_factory=dict)  # by the domain's name
     buses: dict[str, Bus] = field(default_factory=dict)
     regions: Regions = field(default_factory=Regions)
@@ -33,6 +36,10 @@ class System:
     @cached_property
     def streams(self) -> Streams:
         return Streams(self.regions)
+
+    @cached_property
+    def outside(self) -> Outside:
+        return Outside(self.domains, self.regions, self.streams, hosted=self.hosted)
 
     def bundle_size(self) -> int:
         return sum(map(image.size_limit, self.kernels.values())) + self.regions.stored_size()
@@ -81,15 +88,27 @@ def _refusal(path: Path, error: SettingError, domain: Domain | None) -> InputErr
     return InputError(f'{path}: domain "{domain.name}": {error}' if domain else f"{path}: {error}")
 
 
-def read_system(path: Path) -> System:
-    system = System(path, read_domains(path))
+def _read_domains(path: Path, hosted: bool | None) -> System:
+    domains, driver_keys = read_tables(path)
+    if hosted is None:
+        hosted = all(disk.has_file for domain in domains for disk in domain.disk)
+    try:
+        driver = None if hosted else driver_domain(domains, driver_keys)
+    except SettingError as error:
+        raise _refusal(path, error, None) from None
+    return System(path, [*domains, driver] if driver else domains, hosted)
+
+
+def read_system(path: Path, *, hosted: bool | None = None) -> System:
+    """Unless told, it is for `senka run` if that has a file for every disk."""
+    system = _read_domains(path, hosted)
     for domain in system.domains:
         try:
             system.kernels[domain.name] = load_kernel(domain)
         except SettingError as error:
             raise _refusal(path, error, domain) from None
     try:
-        system.buses.update(devices.plan(system.domains, system.regions))
+        system.buses.update(devices.plan(system.domains, system.regions, system.outside))
     except SettingError as error:
         raise _refusal(path, error, None) from None
     system.streams.place_table()

@@ -1,5 +1,7 @@
 #include "virtio/kinds.h"
 
+#include "outside/nbd.h"
+#include "outside/uplink.h"
 #include "virtio/balloon.h"
 #include "virtio/block.h"
 #include "virtio/entropy.h"
@@ -12,12 +14,17 @@ void kind_serve(struct virtio_device *device, uint32_t events)
 	switch (device->layout->kind) {
 	case KIND_NET:
 		net_serve(device, events);
+		if (UNLIKELY(device->layout->outside))
+			uplink_serve(device);
 		break;
 	case KIND_VSOCK:
 		vsock_serve(device, events);
 		break;
 	case KIND_BLOCK:
-		block_serve(device);
+		if (device->layout->outside)
+			nbd_serve(device);
+		else
+			block_serve(device);
 		break;
 	case KIND_CONSOLE:
 		terminal_serve(device);
@@ -43,7 +50,10 @@ void kind_reset(struct virtio_device *device)
 		vsock_reset(device);
 		break;
 	case KIND_BLOCK:
-		block_reset(device);
+		if (device->layout->outside)
+			nbd_reset(device);
+		else
+			block_reset(device);
 		break;
 	case KIND_CONSOLE:
 		terminal_reset();
@@ -58,6 +68,6 @@ void kind_reset(struct virtio_device *device)
 
 void kind_power_off(struct virtio_device *device)
 {
-	if (device->layout->kind == KIND_BLOCK)
+	if (device->layout->kind == KIND_BLOCK && !device->layout->outside)
 		block_power_off(device);
 }

@@ -44,7 +44,7 @@ struct device_layout {
 	enum device_kind kind;
 	uint32_t settings; /* the address of a constant region, whose form is the kind's own */
 	uint32_t state;    /* the address of a private one, zeros at boot */
-	uint32_t reserved;
+	uint32_t outside;  /* the address of more settings, if it reaches outside Senka (hv/outside/settings.h) */
 	uint8_t config[DEVICE_CONFIG_SIZE]; /* the device-specific configuration */
 };
 

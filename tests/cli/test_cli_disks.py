@@ -183,7 +183,6 @@ def test_a_file_that_changes_meanwhile_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("disks", "said"),
     [
-        ([READONLY, 'path = "disk"'], "disk 2: writes to it could not last; write readonly = true, or ephemeral"),
         ([READONLY + "\nephemeral = true"], "disk 1: ephemeral: a readonly disk takes no writes"),
         ([READONLY + '\nwrite_memory = "2M"'], "disk 1: write_memory: is for an ephemeral disk"),
         ([EPHEMERAL + "\nwrite_memory = 64"], 'disk 1: write_memory: 64 needs a unit; write "64M"'),

@@ -17,10 +17,14 @@ def _print_disks(system: "System") -> None:
         (
             domain.name,
             f"vd{chr(ord('a') + index)}",
-            disk.path.name,
+            disk.path.name if system.hosted or not disk.serial else f"serial {disk.serial}",
             format_size(device.disk_size),
             format_size(device.data_size),
-            "refused" if disk.readonly else f"in {format_size(device.scratch_units * UNIT_SIZE)} of memory",
+            "refused"
+            if disk.readonly
+            else "last"
+            if disk.lasts
+            else f"in {format_size(device.scratch_units * UNIT_SIZE)} of memory",
         )
         for domain in system.domains
         for index, disk in enumerate(domain.disk)
@@ -53,4 +57,7 @@ def check(file: SystemFile) -> None:
     print_table(("name", "kernel", "initrd", "memory", "pages", "vcpus", "weight", "cpus", "access"), rows)
     _print_disks(system)
     print_links(system.domains)
+    for network in system.outside.networks.values():
+        for port in network.ports:
+            print(f"{port.place} reaches outside, and gets {port.address} by DHCP.")
     print(f"{file} is valid, and needs a machine with {format_size(system.memory_needed(cpus=1))} of free RAM.")

@@ -69,7 +69,7 @@ def image(
     if UART_CLOCK % baud or UART_CLOCK // baud > MAX_DIVISOR:
         raise InputError(f"--baud: a 16550 cannot run at {baud}; use 115200, 57600, 38400, 19200 or 9600")
     host = HostOptions(parse_features(without), serial_port or HostOptions.serial_port, serial_irq, baud)
-    system = read_system(file)
+    system = read_system(file, hosted=False)
     output = output.resolve()
     _check_output(output)
     with work_folder() as folder:

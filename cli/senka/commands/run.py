@@ -50,7 +50,7 @@ def run(
     allow_unhardened: AllowUnhardened = False,
 ) -> None:
     """Boot a system on QEMU/KVM, or on Bochs where there is no nested VT-x."""
-    from .. import lab
+    from .. import lab, outside
     from ..boot_image import write_boot_image
     from ..bundle import HostOptions
     from ..cleanup import work_folder
@@ -65,7 +65,7 @@ def run(
     if timeout is not None and not timeout > 0:
         raise InputError("--timeout: give a number of seconds above 0")
     host = HostOptions(parse_features(without))
-    system = read_system(file)
+    system = read_system(file, hosted=True)
     backend = choose_backend(backend, cpu_model)
     machine = choose_machine(system, cpus, memory, firmware, cpu_model, pace, emulator_log)
     if hyperthreads:
@@ -76,11 +76,12 @@ def run(
         if bulk_disk := system.streams.make_disk(folder):
             host = replace(host, bulk_port=BULK_PORT)
             machine = replace(machine, bulk_disk=bulk_disk)
-        with _time_limit(timeout):
+        with _time_limit(timeout), outside.serve(system, folder) as services:
             image = write_boot_image(folder, elf, system, host, missing_madt(backend, machine))
             with boot(backend, machine, image, folder) as running:
                 session = Session(running.serial, listener, [domain.name for domain in system.domains], elf)
                 session.use_bulk_disk(bulk_disk)
+                session.start(services)
                 status = session.run()
                 if status is None:
                     raise running.emulator.failure()

@@ -33,7 +33,7 @@ def is_own_user(connection: socket.socket) -> bool:
 
 
 @contextmanager
-def _short_name(path: Path) -> Iterator[str]:
+def short_name(path: Path) -> Iterator[str]:
     """A socket's address holds only 107 bytes, so go by way of its folder's descriptor."""
     folder = os.open(path.parent, os.O_PATH | os.O_DIRECTORY)
     try:
@@ -43,7 +43,7 @@ def _short_name(path: Path) -> Iterator[str]:
 
 
 def _connect(path: Path) -> socket.socket:
-    with ExitStack() as on_failure, _short_name(path) as name:
+    with ExitStack() as on_failure, short_name(path) as name:
         connection = on_failure.enter_context(socket.socket(socket.AF_UNIX))
         connection.connect(name)
         on_failure.pop_all()
@@ -64,7 +64,7 @@ def _bind(listener: socket.socket, path: Path) -> None:
             path.unlink()
         # Linux gives the file the socket's own mode, so it is private from the start.
         os.fchmod(listener.fileno(), 0o600)
-        with _short_name(path) as name:
+        with short_name(path) as name:
             listener.bind(name)
     except OSError as error:
         raise InputError(f"cannot listen at {path}: {error.strerror or error}; choose another --socket") from None

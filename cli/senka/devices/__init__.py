@@ -6,22 +6,27 @@ from . import basic, net, vsock
 from .device import Bus
 from .disk import Disks
 from .layout import DEVICE_LAYOUT_ADDRESS, DeviceLayout
+from .outside import Outside
 
 
 def _layouts(bus: Bus) -> bytes:
     layouts = (DeviceLayout * (max(bus) + 1))()
     for slot, device in bus.items():
-        layouts[slot] = DeviceLayout(device.kind, device.settings, device.state, config=tuple(device.config))
+        layouts[slot] = DeviceLayout(
+            device.kind, device.settings, device.state, device.outside, config=tuple(device.config)
+        )
     return bytes(layouts)
 
 
-def plan(domains: list[Domain], regions: Regions) -> dict[str, Bus]:
+def plan(domains: list[Domain], regions: Regions, outside: Outside) -> dict[str, Bus]:
     """Return each domain's devices, by its name."""
     buses = {domain.name: basic.devices(domain) for domain in domains}
-    net.add_devices(domains, buses, regions)
-    vsock.Links(domains, regions).add_devices(buses)
-    disks = Disks(regions)
+    net.add_devices(domains, buses, regions, outside.join)
+    links = vsock.Links(domains, regions)
+    disks = Disks(regions, outside, links)
     for number, domain in enumerate(domains, 1):
         buses[domain.name] |= disks.devices(number, domain)
+    links.add_devices(buses)
+    for number, domain in enumerate(domains, 1):
         regions.constant(number, _layouts(buses[domain.name]), at=DEVICE_LAYOUT_ADDRESS)
     return buses

@@ -22,6 +22,7 @@ class Device:
     config: bytes = b""  # the device-specific configuration
     settings: int = 0  # the addresses of its regions
     state: int = 0
+    outside: int = 0
     scratch_units: int = 0
 
 

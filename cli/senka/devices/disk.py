@@ -1,15 +1,16 @@
-"""The block devices, on disks that travel in the boot bundle."""
+"""The block devices, on disks that travel in the boot bundle or that a server holds."""
 
 import os
 import struct
 from ctypes import c_uint32, sizeof
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..config import Domain
 from ..errors import SettingError
 from ..keys.disk import Disk
 from ..regions import Regions
 from ..sizes import GIB, MAX_BUNDLE_SIZE, UNIT_SIZE, align_up, format_size
+from .channel import End
 from .device import DISK_SLOTS, Bus, Device
 from .disk_file import DiskError, TooMuchDataError, open_file, open_raw
 from .disk_image import DiskImage
@@ -24,6 +25,8 @@ from .disk_layout import (
     BlockSettings,
 )
 from .layout import Kind
+from .outside import OUTSIDE_STATE_SIZE, Outside
+from .vsock import Links
 
 DEFAULT_WRITE_MEMORY = GIB
 QUEUE_SIZE = 512
@@ -42,6 +45,19 @@ CONFIG = struct.Struct("<QIIII")
 class BlockDevice(Device):
     disk_size: int
     data_size: int  # in the bundle
+
+
+def _block_device(disk: Disk, size: int) -> BlockDevice:
+    features = VIRTIO_BLK_F_SEG_MAX | VIRTIO_BLK_F_BLK_SIZE | VIRTIO_BLK_F_FLUSH
+    return BlockDevice(
+        Kind.BLOCK,
+        queue_count=1,
+        queue_size=QUEUE_SIZE,
+        features=features | (VIRTIO_BLK_F_RO if disk.readonly else 0),
+        config=CONFIG.pack(size // BLOCK_SECTOR_SIZE, 0, MAX_SEGMENTS, 0, BLOCK_SECTOR_SIZE),
+        disk_size=size,
+        data_size=0,
+    )
 
 
 def _overlay(domain: int, number: int, disk_size: int, memory: int, regions: Regions) -> BlockOverlay:
@@ -66,8 +82,10 @@ def _overlay(domain: int, number: int, disk_size: int, memory: int, regions: Reg
 class Disks:
     """Those of one system. A file is read and stored once, however many disks it is."""
 
-    def __init__(self, regions: Regions) -> None:
+    def __init__(self, regions: Regions, outside: Outside, links: Links) -> None:
         self._regions = regions
+        self._outside = outside
+        self._links = links
         self._images: dict[tuple[int, int, bool], DiskImage] = {}
 
     def _image(self, disk: Disk) -> DiskImage:
@@ -88,28 +106,27 @@ class Disks:
         if disk.ephemeral:
             memory = disk.write_memory or DEFAULT_WRITE_MEMORY
             settings.overlay = _overlay(domain, number, image.disk_size, memory, regions)
-        features = VIRTIO_BLK_F_SEG_MAX | VIRTIO_BLK_F_BLK_SIZE | VIRTIO_BLK_F_FLUSH
-        return BlockDevice(
-            Kind.BLOCK,
-            queue_count=1,
-            queue_size=QUEUE_SIZE,
-            features=features | (VIRTIO_BLK_F_RO if disk.readonly else 0),
-            config=CONFIG.pack(image.disk_size // BLOCK_SECTOR_SIZE, 0, MAX_SEGMENTS, 0, BLOCK_SECTOR_SIZE),
+        return replace(
+            _block_device(disk, image.disk_size),
             settings=regions.constant(domain, bytes(settings)),
             state=regions.private(domain, BLOCK_STATE_SIZE),
             scratch_units=settings.overlay.unit_limit,
-            disk_size=image.disk_size,
             data_size=image.data_size,
         )
+
+    def _served_device(self, end: End, number: int, disk: Disk) -> BlockDevice:
+        settings, size = self._outside.disk(end, number, self._links)
+        state = self._regions.private(end.domain, OUTSIDE_STATE_SIZE)
+        return replace(_block_device(disk, size), state=state, outside=settings)
 
     def devices(self, domain_number: int, domain: Domain) -> Bus:
         bus: Bus = {}
         for number, (slot, disk) in enumerate(zip(DISK_SLOTS, domain.disk, strict=False), 1):
-            if not disk.readonly and not disk.ephemeral:
-                fix = "write readonly = true, or ephemeral = true to keep writes only until the domain is down"
-                raise SettingError(f"disk {number}", f"writes to it could not last; {fix}", domain.name)
             try:
-                bus[slot] = self._device(domain_number, number, disk)
+                if self._outside.serves(disk):
+                    bus[slot] = self._served_device(End(domain_number, slot), number, disk)
+                else:
+                    bus[slot] = self._device(domain_number, number, disk)
             except (OSError, DiskError, TooMuchDataError) as error:
                 raise SettingError(f"disk {number}: path", _explain(disk, error), domain.name) from None
         return bus

@@ -123,18 +123,26 @@ def _check_not_packed(file: FileIO) -> None:
             raise DiskError(f"is packed with {packer}; unpack it, or {IF_RAW}")
 
 
-def open_raw(file: FileIO, disk: Disk, room: int) -> FileIO:
-    """Return a new file with the disk's bytes. Making one stops once it takes more than `room`."""
+def probe(file: FileIO, disk: Disk) -> tuple[str, int]:
+    """Return "raw" or "qcow2", and the size of the disk."""
     if disk.format is None:
         _check_not_packed(file)
     description = {"format": "raw"} if disk.format == "raw" else _describe(file, disk)
     if description["format"] in RAW_FORMATS:
         _check_size(size_of(file))
-        return FileIO(os.dup(file.fileno()))
+        return "raw", size_of(file)
     if description["format"] != "qcow2":
         raise DiskError(f"is a {description['format']} image; convert it with {CONVERT}, or {IF_RAW}")
     _check_qcow2(file, description)
+    return "qcow2", int(description["virtual-size"])
+
+
+def open_raw(file: FileIO, disk: Disk, room: int) -> FileIO:
+    """Return a new file with the disk's bytes. Making one stops once it takes more than `room`."""
+    file_format, size = probe(file, disk)
+    if file_format == "raw":
+        return FileIO(os.dup(file.fileno()))
     with tempfile.TemporaryFile(buffering=0) as raw:
-        raw.truncate(int(description["virtual-size"]))
+        raw.truncate(size)
         _unpack_qcow2(file, raw, room)
         return FileIO(os.dup(raw.fileno()))

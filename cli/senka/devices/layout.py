@@ -33,6 +33,6 @@ class Kind(IntEnum):
 
 class DeviceLayout(LittleEndianStructure):
     _fields_ = (
-        *((name, c_uint32) for name in ("kind", "settings", "state", "reserved")),
+        *((name, c_uint32) for name in ("kind", "settings", "state", "outside")),
         ("config", c_uint8 * DEVICE_CONFIG_SIZE),
     )

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import struct
 from collections import defaultdict
+from collections.abc import Callable
 from ctypes import LittleEndianStructure, c_uint32, c_uint64
 from dataclasses import dataclass
 
@@ -41,6 +42,11 @@ class SwitchPort(LittleEndianStructure):
         ("peer_count", c_uint32),
         ("peers", SwitchPeer * (MAX_PORTS - 1)),
     )
+
+    def add_peer(self, channel: Channel, mac: int, *, bridge: bool) -> None:
+        self.peers[self.peer_count] = SwitchPeer(channel, mac)
+        self.bridges |= bridge << self.peer_count
+        self.peer_count += 1
 
 
 @dataclass(frozen=True)
@@ -82,24 +88,29 @@ def wire(ports: list[Port], regions: Regions) -> dict[Port, SwitchPort]:
     for first, second in itertools.combinations(ports, 2):
         channels = connect(regions, first.end, second.end, ring_size)
         for view, peer, channel in zip((views[first], views[second]), (second, first), channels, strict=True):
-            view.peers[view.peer_count] = SwitchPeer(channel, views[peer].mac)
-            view.bridges |= peer.bridge << view.peer_count
-            view.peer_count += 1
+            view.add_peer(channel, views[peer].mac, bridge=peer.bridge)
     return views
 
 
-def add_devices(domains: list[Domain], buses: dict[str, Bus], regions: Regions) -> None:
-    for ports in switches(domains).values():
-        for port, view in wire(ports, regions).items():
-            number, slot = port.end
-            domain = domains[number - 1]
-            features = FEATURES | OFFLOADS if domain.net[NET_SLOTS.index(slot)].offload else FEATURES
-            buses[domain.name][slot] = Device(
-                Kind.NET,
-                queue_count=2,
-                queue_size=QUEUE_SIZE,
-                features=sum(1 << bit for bit in features.values()),
-                config=struct.pack("<6sH", port.mac, LINK_UP),
-                settings=regions.constant(number, bytes(view)),
-                state=regions.private(number, STATE_SIZE),
-            )
+def add_devices(
+    domains: list[Domain],
+    buses: dict[str, Bus],
+    regions: Regions,
+    join_outside: Callable[[dict[Port, SwitchPort]], dict[Port, int]],
+) -> None:
+    views = {port: view for ports in switches(domains).values() for port, view in wire(ports, regions).items()}
+    uplinks = join_outside(views)
+    for port, view in views.items():
+        number, slot = port.end
+        domain = domains[number - 1]
+        features = FEATURES | OFFLOADS if domain.net[NET_SLOTS.index(slot)].offload else FEATURES
+        buses[domain.name][slot] = Device(
+            Kind.NET,
+            queue_count=2,
+            queue_size=QUEUE_SIZE,
+            features=sum(1 << bit for bit in features.values()),
+            config=struct.pack("<6sH", port.mac, LINK_UP),
+            settings=regions.constant(number, bytes(view)),
+            state=regions.private(number, STATE_SIZE),
+            outside=uplinks.get(port, 0),
+        )

@@ -1,0 +1,71 @@
+"""The driver domain, which serves a real machine's disks and network to the other domains (docs/driver-domain.md)."""
+
+from pydantic import ValidationError
+
+from .. import lab
+from ..config import MAX_DOMAINS, Domain
+from ..devices.outside import disk_ports
+from ..errors import SettingError
+from ..keys.driver import Driver
+from ..keys.net import Net
+from .initrd import FLAVOUR, initrd
+from .legacy import SERVES, module_orders
+
+NAME = "driver"
+# It has no address of its own, and starts again when it fails.
+KERNEL_OPTIONS = "console=ttyS0 quiet panic=1 oops=panic ipv6.disable=1"
+
+
+class DriverDomain(Domain):
+    ports: tuple[str, ...] = ()
+
+    @property
+    def legacy_devices(self) -> tuple[str, ...]:
+        return self.ports
+
+
+def _disk_orders(domains: list[Domain]) -> list[str]:
+    orders = []
+    users: list[tuple[str, int | None, bool, str]] = []
+    by_name = {domain.name: domain for domain in domains}
+    for (name, number), port in disk_ports(domains).items():
+        disk = by_name[name].disk[number - 1]
+        for serial, partition, readonly, rival in users:
+            overlaps = serial == disk.serial and (partition == disk.partition or None in (partition, disk.partition))
+            if overlaps and not (readonly and disk.readonly):
+                problem = f'"{rival}" has that part of {serial} already; give each its own, or make both readonly'
+                raise SettingError(f"disk {number}: serial", problem, name)
+        users.append((str(disk.serial), disk.partition, disk.readonly, name))
+        orders.append(f"senka.disk={port},{'off' if disk.readonly else 'on'},{disk.partition or 0},{disk.serial}")
+    return orders
+
+
+def driver_domain(domains: list[Domain], keys: Driver) -> DriverDomain | None:
+    """Return it if any device needs it."""
+    orders = _disk_orders(domains)
+    bridges = any(net.outside for domain in domains for net in domain.net)
+    if not orders and not bridges:
+        return None
+    if len(domains) == MAX_DOMAINS or any(domain.name == NAME for domain in domains):
+        problem = f'this system needs one more domain, named "{NAME}"; rename or remove one of its own'
+        raise SettingError("driver", problem)
+    classes = [name for name, needed in (("storage", orders), ("network", bridges)) if needed]
+    covered = {SERVES[name] for name in keys.ports}
+    pci = [name for name in classes if name not in covered] if keys.pci is None else keys.pci
+    orders += [*module_orders(keys.ports), *(["senka.bridge"] * bridges)]
+    table = {
+        "name": NAME,
+        "kernel": lab.kernel(FLAVOUR) / "vmlinuz",
+        "initrd": initrd(pci=bool(pci)),
+        "cmdline": " ".join([KERNEL_OPTIONS, *orders]),
+        "memory": keys.memory,
+        "cpus": keys.cpus,
+        "net": [Net.model_construct(switch="", bridge=True)] * bridges,  # no user's switch
+        "ports": tuple(dict.fromkeys(keys.ports)),
+        **({"pci": pci} if pci else {}),
+    }
+    try:
+        return DriverDomain.model_validate(table)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        raise SettingError(f"driver: {error['loc'][0]}", str(error.get("ctx", {}).get("error", error["msg"]))) from None

@@ -1,0 +1,127 @@
+#!/bin/sh
+# Process 1 of the driver domain. The kernel's command line has its orders:
+#   senka.disk=PORT,on|off,PARTITION,SERIAL   serve that disk at a vsock port, writable or not; partition 0 is all of it
+#   senka.bridge                              join the virtio network device to the machine's
+#   senka.module=NAME[,PARAMETER]             load the driver of a device that cannot be found by asking
+export PATH=/usr/bin:/bin
+set -f
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+read -r orders < /proc/cmdline
+
+disks='' bridged=''
+for order in $orders; do
+	value=${order#*=}
+	case $order in
+	senka.disk=*) disks="$disks $value" ;;
+	senka.bridge) bridged=no ;;
+	senka.module=*) modprobe ${value//,/ } ;;
+	esac
+done
+set +f
+
+# Drivers can bring new buses, so this is repeated.
+load_drivers() {
+	for alias in $(cat /sys/bus/pci/devices/*/modalias /sys/bus/usb/devices/*/modalias 2> /dev/null | sort -u); do
+		case $alias in pci:v00001AF4*) continue ;; esac
+		case " $tried " in *" $alias "*) continue ;; esac
+		tried="$tried $alias"
+		modprobe -q "$alias"
+	done
+}
+
+# The drive's own number: names change between boots, and a guest could forge whatever is written on a disk.
+serial_of() {
+	{ cat "$1/device/serial" || tail -c +5 "$1/device/vpd_pg80"; } 2> /dev/null | tr -cd 'A-Za-z0-9._-'
+}
+
+list_disks() {
+	for disk in /sys/block/*; do
+		[ -e "$disk/device" ] || continue
+		case " $listed " in *" $disk "*) continue ;; esac
+		listed="$listed $disk"
+		for part in "$disk" "$disk/${disk##*/}"*; do
+			[ -e "$part/size" ] || continue
+			echo "found serial $(serial_of "$disk"), partition $(cat "$part/partition" 2> /dev/null || echo none):" \
+				"$(($(cat "$part/size") / 2048)) MiB"
+		done
+	done
+}
+
+# Prints the device's name, if exactly one has that partition ($1) and serial number ($2).
+find_disk() {
+	matches=''
+	for disk in /sys/block/*; do
+		[ "$(serial_of "$disk")" = "$2" ] || continue
+		[ "$1" = 0 ] && matches="$matches ${disk##*/}"
+		for number in "$disk"/*/partition; do
+			[ "$(cat "$number" 2> /dev/null)" = "$1" ] && matches="$matches $(basename "${number%/*}")"
+		done
+	done
+	set -- $matches
+	[ $# = 1 ] && echo "$1"
+}
+
+# Past the page cache, so that a restart of this domain loses no write that was answered. One client at a time, so that
+# what it sends again cannot overtake what it sent before.
+serve() {
+	[ "$2" = on ] && read_only=off || read_only=on
+	while :; do
+		qemu-storage-daemon \
+			--blockdev "host_device,node-name=disk,filename=/dev/$3,read-only=$read_only,cache.direct=on,aio=native" \
+			--nbd-server "addr.type=vsock,addr.cid=4294967295,addr.port=$1,max-connections=1" \
+			--export "nbd,id=disk,node-name=disk,name=,writable=$2"
+		sleep 1
+	done
+}
+
+serve_found_disks() {
+	missing=''
+	for wanted in $disks; do
+		set -- ${wanted//,/ }
+		if name=$(find_disk "$3" "$4"); then
+			echo "serving $name"
+			serve "$1" "$2" "$name" &
+		else
+			missing="$missing $wanted"
+		fi
+	done
+	disks=$missing
+}
+
+# The machine's ports are isolated from each other, so that two on one network make no loop.
+join_interfaces() {
+	for interface in /sys/class/net/*; do
+		[ -e "$interface/device" ] && [ ! -e "$interface/master" ] || continue
+		name=${interface##*/}
+		ip link set "$name" master outside up
+		[ "$(basename "$(readlink "$interface/device/driver")")" = virtio_net ] && continue
+		echo 1 > "$interface/brport/isolated"
+		echo "joined $(cat "$interface/address")"
+		bridged=yes
+	done
+}
+
+[ "$disks" ] && modprobe -a vmw_vsock_virtio_transport sd_mod
+if [ "$bridged" ]; then
+	modprobe -a virtio_net bridge
+	ip link add outside type bridge
+	echo 0 > /sys/class/net/outside/bridge/multicast_snooping
+	ip link set outside up
+fi
+rounds=0
+while [ "$disks" ] || [ "$bridged" = no ]; do
+	load_drivers
+	list_disks
+	serve_found_disks
+	[ "$bridged" ] && join_interfaces
+	[ "$disks" ] || [ "$bridged" = no ] || break
+	if [ $((rounds += 1)) = 10 ]; then
+		for wanted in $disks; do echo "still waiting for one disk with serial ${wanted##*,}"; done
+		[ "$bridged" = no ] && echo "still waiting for a network device"
+	fi
+	sleep 1
+done
+echo ready
+while :; do sleep 1000000; done

@@ -1,0 +1,90 @@
+"""Writable disks under `senka run`: the user's own files."""
+
+import os
+import random
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from booting import SENKA, TIMEOUT, write_system
+from ledger import contents, ledger, new_disk, qemu_img, records
+
+RECORD = 640 * 1024  # takes three commands, and more than a ring
+IO_ERROR = "status 1"
+
+
+@pytest.mark.parametrize("name", ["disk.raw", "disk.qcow2"])
+def test_writes_outlast_a_power_off(run, tmp_path, name):
+    path = new_disk(tmp_path / name)
+    run(ledger("ledger.write,ledger.read", {"path": path}, record=RECORD, records=4))
+    assert contents(path, 4 * RECORD + 8) == records(4 * RECORD) + bytes(8)
+    assert path.suffix == ".raw" or qemu_img("check", path).returncode == 0
+
+
+def descendants(pid):
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        for child in map(int, children.read_text().split()):
+            yield child
+            yield from descendants(child)
+
+
+def kill_in_mid_run(start, path, salt, victim):
+    record = 48 * 1024
+    system = start(ledger("ledger.write", {"path": path}, record=record, records=5000, salt=salt))
+    system.expect("flushed 3")
+    time.sleep(random.Random(salt).random() / 5)
+    programs = {Path(f"/proc/{pid}/comm").read_text().strip(): pid for pid in descendants(system.process.pid)}
+    if victim == "senka":
+        system.process.kill()
+        system.finish(-signal.SIGKILL)
+        while Path(f"/proc/{programs['qemu-nbd']}").exists():
+            time.sleep(0.01)
+    else:
+        os.kill(programs.get("bochs") or programs["qemu-system-x86"], signal.SIGKILL)
+        system.finish(125)
+    flushed = len(system.reports("ledger.write")) * record
+    assert contents(path, flushed) == records(flushed, salt)
+    assert path.suffix == ".raw" or qemu_img("check", path).returncode == 0
+
+
+@pytest.mark.parametrize("victim", ["emulator", "senka"])
+def test_flushed_writes_outlast_a_kill(start, tmp_path, victim):
+    kill_in_mid_run(start, new_disk(tmp_path / "disk.qcow2"), 7, victim)
+
+
+@pytest.mark.long
+def test_flushed_writes_outlast_twenty_kills(start, tmp_path):
+    for salt in range(1, 21):
+        kill_in_mid_run(start, new_disk(tmp_path / f"{salt}.{'qcow2' if salt % 4 else 'raw'}"), salt, "emulator")
+
+
+def test_second_writer_is_refused(start, run, tmp_path):
+    domain = ledger("ledger.write,console.obey", {"path": new_disk(tmp_path / "disk.raw")})
+    start(domain).expect("listening")
+    assert "is locked by another writer" in run(domain, status=2).log
+    assert "lock" in qemu_img("resize", "-f", "raw", tmp_path / "disk.raw", "1G").stderr
+
+
+@pytest.mark.parametrize("name", ["disk.raw", "disk.qcow2"])
+def test_full_host_disk_is_an_io_error(tmp_path, name):
+    small = tmp_path / "small"
+    small.mkdir()
+    domain = ledger("ledger.write", {"path": small / name}, record=RECORD, records=8)
+    script = 'cp --sparse=always "$1" "$2" && exec "$3" run "$4"'
+    words = [new_disk(tmp_path / name), small, SENKA, write_system(tmp_path / "system.toml", [domain])]
+    mount = ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--size", str(2 << 20), "--tmpfs", small]
+    command = [*mount, "sh", "-c", script, "sh", *words]
+    result = subprocess.run(command, input="", capture_output=True, text=True, timeout=TIMEOUT, check=False)
+    assert result.returncode == 0, result
+    assert "flushed 2" in result.stdout
+    assert IO_ERROR in result.stdout
+
+
+@pytest.mark.parametrize(("keys", "answer"), [({}, IO_ERROR), ({"format": "raw"}, "status 0")])
+def test_guest_cannot_change_what_its_file_is_taken_for(run, tmp_path, keys, answer):
+    path = new_disk(tmp_path / "disk.raw", "1M")
+    system = run(ledger("ledger.forge_qcow2", {"path": path, **keys}))
+    assert system.reports("ledger.forge_qcow2")[0] == answer
+    assert path.read_bytes().startswith(b"QFI") == bool(keys)
