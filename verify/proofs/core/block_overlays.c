@@ -5,8 +5,12 @@ SHRINK(BLOCK_SIZE, 2);
 SHRINK(SVA_UNIT_SIZE, 4);
 OPTION("--unwind 6");
 
+#include <string.h>
+
 #include "base/util.h"
 
+#undef memcmp
+#define memcmp(a, b, size) differ((const char *)(a), (const char *)(b), size)
 #define window_at(address) (scratch[(address) - 1])
 
 enum {
