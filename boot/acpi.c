@@ -9,9 +9,12 @@ enum {
 	RSDP_XSDT = 24,
 	HEADER_LENGTH = 4,
 	HEADER_SIZE = 36,
+	FADT_DSDT = 40,
+	FADT_PM1_CONTROL = 64,
 	FADT_PM_TIMER = 76,
-	FADT_X_PM_TIMER_SPACE = 208,
-	FADT_X_PM_TIMER_ADDRESS = 212,
+	FADT_X_DSDT = 140,
+	FADT_X_PM1_CONTROL = 172,
+	FADT_X_PM_TIMER = 208,
 	MADT_ENTRIES = 44,
 };
 
@@ -106,18 +109,26 @@ struct isa_route acpi_route(const struct acpi *acpi, uint32_t isa_irq)
 }
 
 /* The extended field wins, where it names a port. */
-static uint32_t pm_timer_port(struct bytes fadt)
+static uint32_t fadt_port(struct bytes fadt, uint64_t legacy, uint64_t extended)
 {
 	enum {
-		SYSTEM_IO = 1
+		SYSTEM_IO = 1,
+		ADDRESS = 4
 	};
-	uint64_t port = acpi_field(fadt, FADT_X_PM_TIMER_SPACE, 1) == SYSTEM_IO
-				? acpi_field(fadt, FADT_X_PM_TIMER_ADDRESS, 8)
-				: 0;
+	uint64_t port = acpi_field(fadt, extended, 1) == SYSTEM_IO ? acpi_field(fadt, extended + ADDRESS, 8) : 0;
 
 	if (!port)
-		port = acpi_field(fadt, FADT_PM_TIMER, 4);
+		port = acpi_field(fadt, legacy, 4);
 	return port <= UINT16_MAX ? (uint32_t)port : 0;
+}
+
+static void read_fadt(struct acpi *out, struct bytes fadt, uintptr_t memory, uint64_t limit)
+{
+	uint64_t dsdt = acpi_field(fadt, FADT_X_DSDT, 8);
+
+	out->pm_timer_port = fadt_port(fadt, FADT_PM_TIMER, FADT_X_PM_TIMER);
+	out->pm1_control_port = fadt_port(fadt, FADT_PM1_CONTROL, FADT_X_PM1_CONTROL);
+	out->dsdt = table_at(dsdt ? dsdt : acpi_field(fadt, FADT_DSDT, 4), memory, limit);
 }
 
 void acpi_read(struct acpi *out, const void *rsdp, uintptr_t memory, uint64_t limit)
@@ -138,7 +149,7 @@ void acpi_read(struct acpi *out, const void *rsdp, uintptr_t memory, uint64_t li
 		if (table.size && bytes_equal(table.start, "APIC", 4))
 			read_madt(out, table);
 		if (table.size && bytes_equal(table.start, "FACP", 4))
-			out->pm_timer_port = pm_timer_port(table);
+			read_fadt(out, table, memory, limit);
 		if (table.size && bytes_equal(table.start, "DMAR", 4))
 			out->dmar = table;
 		if (table.size && bytes_equal(table.start, "MCFG", 4))

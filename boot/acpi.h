@@ -11,8 +11,9 @@ struct bytes {
 struct acpi {
 	uint32_t apic_ids[SVA_MAX_CPUS]; /* of the enabled CPUs, each once; further ones are left alone */
 	uint32_t cpu_count;
-	uint32_t pm_timer_port;        /* or 0 */
-	struct bytes madt, dmar, mcfg; /* whole tables, or empty */
+	uint32_t pm_timer_port;              /* or 0 */
+	uint32_t pm1_control_port;           /* or 0 */
+	struct bytes dsdt, madt, dmar, mcfg; /* whole tables, or empty */
 };
 
 struct isa_route {

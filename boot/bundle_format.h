@@ -53,9 +53,10 @@ struct bundle {
 	char magic[8];
 	uint32_t version;
 	uint32_t domain_count;
-	uint32_t without;
+	uint16_t without;
+	uint16_t when_done; /* an sva_power */
 	uint16_t serial_port;
-	uint8_t serial_irq;
+	uint8_t serial_irq;     /* 0 if the core must poll */
 	uint8_t serial_divisor; /* 1 for 115200 baud */
 	uint32_t region_count;
 	uint16_t bulk_port; /* of the ATA drive that `senka run` adds; 0 in any other image */

@@ -37,6 +37,8 @@ multiboot_header:
 	.long 8
 	.short 10, TAG_OPTIONAL /* relocatable: lowest and highest address, alignment, prefer low */
 	.long 24, 0x200000, 0xffffffff, 0x200000, 1
+	.short 5, TAG_OPTIONAL /* a framebuffer: width, height and depth */
+	.long 20, 1024, 768, 32, 0
 	.short 0, 0
 	.long 8
 .Lheader_end:

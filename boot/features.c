@@ -33,6 +33,16 @@ static const struct {
 	{ENTRY, ENTRY_LOAD_DEBUG_CONTROLS | ENTRY_LOAD_PAT | ENTRY_LOAD_EFER, "PAT and EFER switching on entry"},
 };
 
+/* The CPUID leaves that list features, with those that some CPU lacks. */
+static struct {
+	uint32_t leaf, subleaf;
+	enum cpuid_register first, last;
+	uint32_t lacking[4];
+} feature_leaves[] = {
+	{1, 0, ECX, EDX, {}},   {7, 0, EBX, EDX, {}},   {7, 1, EAX, EDX, {}},
+	{0xd, 0, EAX, EAX, {}}, {0xd, 1, EAX, EAX, {}}, {0x80000001, 0, ECX, EDX, {}},
+};
+
 static bool lacks_something, has_tsc_adjust;
 static uint64_t first_tsc_adjust;
 
@@ -43,6 +53,19 @@ void features_cpuid(uint32_t leaf, uint32_t subleaf, uint32_t out[4])
 		cpuid(leaf, subleaf, out);
 	else
 		zero_words(out, 2);
+	for (uint32_t i = 0; i < LENGTH(feature_leaves); i++)
+		for (uint32_t r = EAX; r <= EDX; r++)
+			if (feature_leaves[i].leaf == leaf && feature_leaves[i].subleaf == subleaf)
+				out[r] &= ~feature_leaves[i].lacking[r];
+}
+
+void features_narrow(void)
+{
+	for (uint32_t i = 0, here[4]; i < LENGTH(feature_leaves); i++) {
+		features_cpuid(feature_leaves[i].leaf, feature_leaves[i].subleaf, here);
+		for (uint32_t r = feature_leaves[i].first; r <= feature_leaves[i].last; r++)
+			feature_leaves[i].lacking[r] = ~here[r];
+	}
 }
 
 static bool require(bool present, const char *name)

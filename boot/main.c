@@ -5,7 +5,9 @@
 #include "descriptors.h"
 #include "domains.h"
 #include "features.h"
+#include "mtrr.h"
 #include "multiboot.h"
+#include "platform.h"
 #include "pool.h"
 #include "processors.h"
 #include "scan.h"
@@ -13,22 +15,6 @@
 #include "spaces.h"
 #include "tsc.h"
 #include "vmx/msr_bitmap.h"
-
-static const struct bundle *open_bundle(struct sva_range module)
-{
-	enum {
-		COM1 = 0x3f8
-	};
-	const struct bundle *bundle = (const void *)module.base;
-	const char *problem = bundle_check(bundle, module.size);
-
-	if (problem) {
-		serial_init(COM1, 1);
-		boot_fail("the boot bundle is unusable: %s. Write the image again with `senka image`.", problem);
-	}
-	serial_init(bundle->serial_port, bundle->serial_divisor);
-	return bundle;
-}
 
 /* For the other CPUs to start in. Page 0 is the firmware's. */
 static uint64_t find_low_page(const struct memory_map *map)
@@ -48,6 +34,7 @@ static uint64_t find_low_page(const struct memory_map *map)
 
 [[noreturn]] void boot_main(const void *information, uint64_t load_address)
 {
+	static const struct bundle com1 = {.serial_port = 0x3f8, .serial_divisor = 1}; /* to complain on */
 	static struct acpi acpi;
 
 	host.load_address = load_address;
@@ -55,18 +42,28 @@ static uint64_t find_low_page(const struct memory_map *map)
 	descriptors_load(&cpus[0]);
 
 	struct multiboot loader = multiboot_read(information);
-	const struct bundle *bundle = open_bundle(loader.module);
+	const char *problem = bundle_check((const void *)loader.module.base, loader.module.size);
+	const struct bundle *bundle = problem ? &com1 : (const void *)loader.module.base;
+	const struct framebuffer *screen = &loader.framebuffer;
 	struct memory_map *map = &loader.memory_map;
 
+	serial_init(bundle->serial_port, bundle->serial_divisor);
 	map->taken[0] = (struct sva_range){load_address, core_physical(core_end) - load_address};
 	map->taken[1] = loader.module;
 	map->taken[2] = loader.information;
+	map->taken[3] = (struct sva_range){screen->address, (uint64_t)screen->pitch * screen->height};
+	mtrr_read();
 	pool_init(map);
 	spaces_build_global(processors_choose_apic(bundle->without));
+	platform_map_screen(screen);
 
+	if (problem)
+		boot_fail("the boot bundle is unusable: %s. Write the image again with `senka image`.", problem);
 	if (!loader.rsdp)
 		boot_fail("the firmware has no ACPI tables");
 	acpi_read(&acpi, loader.rsdp, 0, BOOT_MAPPED_LIMIT);
+	platform_find_soft_off(&acpi);
+	boot_system()->when_done = (uint8_t)bundle->when_done;
 	host.tsc_hz = boot_system()->tsc_hz = tsc_measure_hz(acpi.pm_timer_port);
 	if (!host.tsc_hz)
 		boot_fail("no clock runs that the TSC could be measured against");

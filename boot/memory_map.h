@@ -5,7 +5,7 @@
 
 enum {
 	MEMORY_AVAILABLE = 1,
-	MEMORY_MAP_TAKEN = 3
+	MEMORY_MAP_TAKEN = 4
 };
 
 struct memory_entry {
@@ -18,7 +18,8 @@ struct memory_map {
 	const void *entries;
 	uint32_t entry_size;
 	uint32_t count;
-	struct sva_range taken[MEMORY_MAP_TAKEN]; /* by the loader: the image, the bundle and its own information */
+	struct sva_range
+		taken[MEMORY_MAP_TAKEN]; /* by the loader: the image, the bundle, its own information, the screen */
 };
 
 /* The first run of addresses, from `start` on, that some entry calls available and none otherwise. Empty at the end. */

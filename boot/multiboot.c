@@ -4,6 +4,7 @@ enum {
 	TAG_END = 0,
 	TAG_MODULE = 3,
 	TAG_MEMORY_MAP = 6,
+	TAG_FRAMEBUFFER = 8,
 	TAG_ACPI_OLD = 14,
 	TAG_ACPI_NEW = 15
 };
@@ -46,6 +47,8 @@ static void read_tag(struct multiboot *found, const struct tag *tag)
 		found->memory_map.entry_size = tag->words[0];
 		found->memory_map.entries = &tag->words[2];
 		found->memory_map.count = (tag->size - MEMORY_MAP_HEADER_SIZE) / tag->words[0];
+	} else if (tag->type == TAG_FRAMEBUFFER && tag->size >= HEADER_SIZE + sizeof(struct framebuffer)) {
+		found->framebuffer = *(const struct framebuffer *)tag->words;
 	} else if ((tag->type == TAG_ACPI_NEW || (tag->type == TAG_ACPI_OLD && !found->rsdp)) && holds_rsdp(tag)) {
 		found->rsdp = tag->words;
 	}

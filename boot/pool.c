@@ -4,6 +4,7 @@
 
 #include "boot.h"
 #include "memory/frame.h"
+#include "mtrr.h"
 
 static uint64_t next_page;
 
@@ -20,7 +21,8 @@ void pool_init(const struct memory_map *map)
 
 		boot_system()->ram_bytes += run.size;
 		for (uint64_t unit = (run.base - 1) / UNIT_SIZE + 1; unit < end; unit++) {
-			boot_system()->free_units[unit / 64] |= BIT(unit % 64);
+			boot_system()->free_units[unit / 64] |=
+				mtrr_is_write_back(unit * UNIT_SIZE) ? BIT(unit % 64) : 0;
 			frame_count = (uint32_t)unit + 1;
 		}
 	}

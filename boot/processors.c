@@ -139,6 +139,7 @@ void secondary_main(void)
 	descriptors_load(cpu);
 	enable_local_apic();
 	join_physical_core(cpu);
+	features_narrow();
 	started_count++;
 	while (!released)
 		cpu_pause();

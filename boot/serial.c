@@ -32,6 +32,5 @@ void serial_route_interrupt(const struct acpi *acpi, uint32_t isa_irq)
 
 	outb(MASTER_PIC_MASK, UINT8_MAX);
 	outb(SLAVE_PIC_MASK, UINT8_MAX);
-	if (!ioapic_route(acpi, isa_irq, VECTOR_SERIAL))
-		boot_fail("no I/O APIC can bring the serial line's interrupt to the boot CPU");
+	boot_system()->serial_polled = !isa_irq || !ioapic_route(acpi, isa_irq, VECTOR_SERIAL);
 }

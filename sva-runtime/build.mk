@@ -6,7 +6,7 @@ HYPERVISOR := $(B)/senka$(if $(filter 0,$(HARDEN)),-plain).elf
 RUNTIME_SOURCES := $(wildcard boot/*.c sva-runtime/*.c sva-runtime/*/*.c)
 RUNTIME_ASSEMBLY := $(wildcard boot/*.S sva-runtime/*.S sva-runtime/*/*.S)
 RUNTIME_OBJECTS := $(patsubst %,$(B)/runtime/%.o,$(RUNTIME_SOURCES) $(RUNTIME_ASSEMBLY))
-RUNTIME_INCLUDES := -Isva-runtime -Isva-runtime/include -iquote boot $(UAPI_INCLUDES)
+RUNTIME_INCLUDES := -Isva-runtime -Isva-runtime/include -iquote boot $(UAPI_INCLUDES) -idirafter /usr/share
 RUNTIME_SOURCE_FLAGS := --target=x86_64-unknown-none-elf -std=gnu23 -ffreestanding -mgeneral-regs-only \
 	$(RUNTIME_INCLUDES)
 RUNTIME_CFLAGS := $(RUNTIME_SOURCE_FLAGS) -O2 -g -flto -fno-pic -mcmodel=kernel -mno-red-zone -fomit-frame-pointer \

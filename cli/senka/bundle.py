@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from .bundle_format import BUNDLE_MAGIC, BUNDLE_VERSION, SVA_MAX_CPUS, Bundle, BundleDomain, BundleRegion, Without
+from .bundle_format import (
+    BUNDLE_MAGIC,
+    BUNDLE_VERSION,
+    SVA_MAX_CPUS,
+    Bundle,
+    BundleDomain,
+    BundleRegion,
+    Power,
+    Without,
+)
 from .config import Domain
 from .launch import image
 from .regions import Regions
@@ -25,6 +34,9 @@ class HostOptions:
     serial_irq: int = 4
     baud: int = UART_CLOCK
     bulk_port: int = 0
+    serial_pci: str | None = None  # the UART's PCI function, as BUS:SLOT.FUNCTION
+    screen: bool = False
+    when_done: Power = Power.STAY
 
 
 def _entry(system: System, domain: Domain, image_offset: int, image_size: int) -> BundleDomain:
@@ -57,6 +69,7 @@ def write_bundle(path: Path, system: System, host: HostOptions) -> None:
         version=BUNDLE_VERSION,
         domain_count=len(system.domains),
         without=host.without,
+        when_done=host.when_done,
         serial_port=host.serial_port,
         serial_irq=host.serial_irq,
         serial_divisor=UART_CLOCK // host.baud,

@@ -1,7 +1,7 @@
 """The layouts and limits of boot/bundle_format.h, under the same names."""
 
 from ctypes import LittleEndianStructure, c_char, c_uint8, c_uint16, c_uint32, c_uint64
-from enum import IntFlag
+from enum import IntEnum, IntFlag
 
 SVA_MAX_CPUS = 256
 SVA_MAX_DOMAINS = 128
@@ -35,6 +35,12 @@ class Without(IntFlag):
     VPID = 1 << 4
 
 
+class Power(IntEnum):
+    STAY = 0
+    OFF = 1
+    RESET = 2
+
+
 class LaunchFlag(IntFlag):
     INSPECTABLE = 1 << 0
     SMALL_PAGES = 1 << 1
@@ -66,7 +72,8 @@ class Bundle(LittleEndianStructure):
         ("magic", c_char * 8),
         ("version", c_uint32),
         ("domain_count", c_uint32),
-        ("without", c_uint32),
+        ("without", c_uint16),
+        ("when_done", c_uint16),
         ("serial_port", c_uint16),
         ("serial_irq", c_uint8),
         ("serial_divisor", c_uint8),

@@ -40,7 +40,7 @@ def write_grub_image(folder: Path, modules: Sequence[str], script: Sequence[str]
     volume_uuid = datetime.now(UTC).strftime("%Y-%m-%d-%H-%M-%S-%f")[:-4]
     with ThreadPoolExecutor() as pool:
         efi = pool.submit(_make_efi_partition, folder, volume_uuid, modules, script)
-        _make_core(folder, "i386-pc-eltorito", "tree/bios.img", ["biosdisk", *modules], script)
+        _make_core(folder, "i386-pc-eltorito", "tree/bios.img", ["biosdisk", "vbe", *modules], script)
         efi.result()
     run_tool(
         folder,

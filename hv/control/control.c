@@ -4,6 +4,7 @@
 #include "control/link.h"
 #include "control/management.h"
 #include "control/notice.h"
+#include "control/panel.h"
 #include "control/serial.h"
 #include "domain.h"
 #include "memory.h"
@@ -55,7 +56,7 @@ static void receive_console(uint32_t domain, uint8_t value)
 
 static void receive(void)
 {
-	for (struct serial_byte byte; serial_receive(&byte);) {
+	for (struct serial_byte byte; serial_receive(&byte) || panel_receive(&byte);) {
 		if (byte.channel == WIRE_CONTROL)
 			management_receive((char)byte.value);
 		else if (byte.channel == WIRE_STREAM)
@@ -191,8 +192,10 @@ static bool admit(uint32_t domain)
 
 static void wait_for_uart(bool busy)
 {
+	uint64_t due = panel_serve(busy);
+
 	/* Guests that wake this thread without pause must not keep it, with its priority, running. */
-	if (!sched_sleep(busy ? clock_now() + clock_from_us(TRANSMIT_TIMEOUT_US) : NEVER))
+	if (!sched_sleep(busy ? min(due, clock_now() + clock_from_us(TRANSMIT_TIMEOUT_US)) : due))
 		sched_yield_cpu();
 }
 
@@ -201,7 +204,7 @@ static void wait_for_uart(bool busy)
 	serial_print(WIRE_CONTROL, "failed\n");
 	for (;;) {
 		serial_begin();
-		for (struct serial_byte ignored; serial_receive(&ignored);)
+		for (struct serial_byte ignored; serial_receive(&ignored) || panel_receive(&ignored);)
 			continue;
 		wait_for_uart(serial_end());
 	}
@@ -217,6 +220,7 @@ void control_main(void)
 {
 	serial_init();
 	carrier_reset();
+	panel_init();
 	for (uint32_t domain = 1; domain < sva_system.domain_count; domain++)
 		if (!admit(domain))
 			fail();

@@ -2,6 +2,7 @@
 
 #include "control/control.h"
 #include "control/link.h"
+#include "control/panel.h"
 #include "control/report.h"
 #include "control/request.h"
 #include "control/serial.h"
@@ -79,10 +80,17 @@ bool management_report_end(uint32_t domain)
 	management.end_reported[domain] = true;
 	serial_print(WIRE_CONTROL, "ended %u %u %s\n", domain, domain_status(domain),
 		     reason_name(domain_end_reason(domain)));
+	if (sva_system.screen_rows)
+		serial_print(WIRE_LOG, "senka: %s has ended with status %u (%s)\n", sva_system.domains[domain].name,
+			     domain_status(domain), reason_name(domain_end_reason(domain)));
 	if (!management.first_failure)
 		management.first_failure = domain_status(domain);
-	if (domain_end_reason(domain) != END_STOPPED && --management.unfinished == 0)
+	if (domain_end_reason(domain) != END_STOPPED && --management.unfinished == 0) {
 		serial_print(WIRE_CONTROL, "done %u\n", management.first_failure);
+		/* What explains a failure must stay on the screen. */
+		if (!management.first_failure || sva_system.when_done != SVA_POWER_OFF)
+			panel_request_power(sva_system.when_done);
+	}
 	return true;
 }
 
@@ -190,6 +198,9 @@ static void begin(const struct request *request)
 		finish(request->error);
 	} else if (request->verb == VERB_HELLO) {
 		greet();
+	} else if (request->verb == VERB_HOST_POWEROFF || request->verb == VERB_HOST_REBOOT) {
+		panel_request_power(request->verb == VERB_HOST_REBOOT ? SVA_POWER_RESET : SVA_POWER_OFF);
+		finish(complete);
 	} else if (request->verb < VERB_START) {
 		start_listing(request->verb);
 	} else if (down != (request->verb == VERB_START)) {

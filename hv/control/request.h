@@ -8,6 +8,8 @@ enum verb {
 	VERB_LIST,
 	VERB_STATS,
 	VERB_SECURITY,
+	VERB_HOST_POWEROFF,
+	VERB_HOST_REBOOT,
 	VERB_START, /* from here on they name a domain */
 	VERB_STOP,
 	VERB_PAUSE,

@@ -1,6 +1,7 @@
 #include "control/serial.h"
 
 #include "base/util.h"
+#include "control/panel.h"
 #include "devices/uart_registers.h"
 
 #include <senka/sva.h>
@@ -17,12 +18,13 @@
 
 enum {
 	OUTBOX_SIZE = 4096,
+	BATCH_WITHOUT_UART = 512, /* in a pass, for the screen alone */
 	NO_CHANNEL = 0,
 	NO_UART = 0xff,          /* what its line status reads as */
 	MAX_BYTES_PER_PASS = 64, /* received */
 };
 
-static_assert(OUTBOX_SIZE >= UART_FIFO_SIZE + 2 * SERIAL_PIECE_SIZE + 16, "a piece may be all escapes");
+static_assert(OUTBOX_SIZE >= BATCH_WITHOUT_UART + 2 * SERIAL_PIECE_SIZE + 16, "a piece may be all escapes");
 
 /* Console text passes through here, so it is private to the control thread. */
 SVA_DOMAIN_PRIVATE static struct {
@@ -32,6 +34,7 @@ SVA_DOMAIN_PRIVATE static struct {
 	uint8_t send_channel;
 	uint8_t receive_channel;
 	bool escaped;
+	bool absent;
 	uint32_t received; /* in this pass */
 } serial;
 
@@ -55,7 +58,8 @@ bool serial_receive(struct serial_byte *byte)
 	while (serial.received < MAX_BYTES_PER_PASS) {
 		uint8_t status = sva_serial_read(UART_LSR);
 
-		if (status == NO_UART || !(status & LSR_DATA_READY))
+		serial.absent = status == NO_UART;
+		if (serial.absent || !(status & LSR_DATA_READY))
 			break;
 
 		uint8_t value = sva_serial_read(UART_DATA);
@@ -75,7 +79,7 @@ bool serial_receive(struct serial_byte *byte)
 
 bool serial_wants_more(void)
 {
-	return serial.added - serial.taken < UART_FIFO_SIZE;
+	return serial.added - serial.taken < (serial.absent ? BATCH_WITHOUT_UART : UART_FIFO_SIZE);
 }
 
 static void put(uint8_t value)
@@ -86,6 +90,7 @@ static void put(uint8_t value)
 
 void serial_send(uint8_t channel, uint8_t value)
 {
+	panel_show(channel, value);
 	if (channel != serial.send_channel) {
 		put(WIRE_ESCAPE);
 		put(channel);
@@ -117,7 +122,9 @@ bool serial_end(void)
 {
 	bool busy = serial.added != serial.taken;
 
-	if (busy && sva_serial_read(UART_LSR) & LSR_HOLDING_EMPTY)
+	if (serial.absent)
+		serial.taken = serial.added;
+	else if (busy && sva_serial_read(UART_LSR) & LSR_HOLDING_EMPTY)
 		for (int count = 0; count < UART_FIFO_SIZE && serial.taken != serial.added; count++)
 			sva_serial_write(UART_DATA, serial.outbox[serial.taken++ % OUTBOX_SIZE]);
 	sva_serial_write(UART_IER, IER_RECEIVED | (busy ? IER_TRANSMITTER_EMPTY : 0));

@@ -31,6 +31,8 @@ struct host {
 	uint64_t arch_capabilities;
 	uint32_t controls[CONTROL_SETS];
 	uint32_t vmcs_revision;
+	uint32_t screen_pitch, screen_columns, screen_rows;
+	uint16_t pm1_control_port, soft_off; /* writing the one to the other turns the machine off; or 0 */
 	uint16_t serial_port;
 	bool x2apic;
 	bool apicv;

@@ -3,11 +3,13 @@
 #include <senka/wire.h>
 #include <stdarg.h>
 
+#include "host/console.h"
 #include "host/local_apic.h"
 #include "host/ports.h"
 #include "threads/thread.h"
 
 _Atomic bool panicking;
+char last_words[PAGE_SIZE]; /* for a debugger, on a machine that has neither screen nor serial line */
 
 static void await_line_status(uint32_t bit)
 {
@@ -19,10 +21,21 @@ static void await_line_status(uint32_t bit)
 		cpu_pause();
 }
 
-static void put(uint32_t byte)
+static void send(uint32_t byte)
 {
 	await_line_status(UART_FIFO_EMPTY);
 	ports_serial_write(UART_DATA, byte);
+}
+
+static void put(uint8_t byte)
+{
+	static size_t length;
+
+	if (panicking && length < sizeof(last_words) - 1) {
+		last_words[length++] = (char)byte;
+		screen_print(byte);
+	}
+	send(byte);
 }
 
 static void put_text(const char *text)
@@ -43,8 +56,8 @@ static void put_number(uint64_t value, uint64_t base)
 
 static void select_channel(enum wire_byte channel)
 {
-	put(WIRE_ESCAPE);
-	put(channel);
+	send(WIRE_ESCAPE);
+	send(channel);
 }
 
 void report_begin(void)
@@ -83,7 +96,8 @@ void report_flush(void)
 void report_end(void)
 {
 	select_channel(WIRE_CONTROL);
-	put_text("\nfailed\n");
+	for (const char *text = "\nfailed\n"; *text; text++)
+		send((uint8_t)*text);
 	report_flush();
 	cpu_halt();
 }

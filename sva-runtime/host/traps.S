@@ -23,6 +23,7 @@ trap_stubs:
 
 /* Touches no register, since it may interrupt the world switch. */
 nmi:
+	lock incl nmi_count(%rip)
 	cmpb $0, panicking(%rip)
 	jne halt
 	iretq
@@ -38,6 +39,11 @@ exception:
 halt:
 	hlt
 	jmp halt
+
+	.globl nmi_take
+nmi_take:
+	int $2
+	ret
 
 	.globl interrupt_wait
 interrupt_wait:
@@ -60,4 +66,6 @@ interrupt_poll:
 	.skip 1024
 panic_stack_top:
 panic_stack_taken:
+	.skip 4
+nmi_count: /* for a debugger: nothing else shows that one has come */
 	.skip 4

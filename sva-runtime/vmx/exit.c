@@ -41,9 +41,8 @@ static OUT_OF_LINE enum sva_exit_reason exception_or_nmi(void)
 
 	if (vector == EXCEPTION_MC)
 		panic("machine check");
-	if (vector == EXCEPTION_NMI && panicking)
-		cpu_halt();
 	if (vector == EXCEPTION_NMI) {
+		nmi_take();
 		delivery_redo_interrupted(0);
 		return RESUME_GUEST;
 	}

@@ -140,28 +140,13 @@ enum sva_status vmcs_watch_spinning(uint32_t on)
 	return SVA_OK;
 }
 
+#define DUMP(a, b, c) report("senka:   " #a " 0x%lx, " #b " 0x%lx, " #c " 0x%lx\n", vmread(a), vmread(b), vmread(c))
+
 void vmcs_entry_failed(void)
 {
 	enum {
 		INVALID_CONTROLS = 7,
 		INVALID_HOST_STATE = 8
-	};
-	/* No guest state, which is secret. */
-	static const uint16_t dumped[] = {
-		PIN_CONTROLS,
-		PRIMARY_CONTROLS,
-		SECONDARY_CONTROLS,
-		EXIT_CONTROLS,
-		ENTRY_CONTROLS,
-		ENTRY_INTERRUPTION_INFO,
-		ENTRY_INSTRUCTION_LENGTH,
-		TPR_THRESHOLD,
-		EPT_POINTER,
-		HOST_CR0,
-		HOST_CR3,
-		HOST_CR4,
-		HOST_EFER,
-		HOST_TR_SELECTOR,
 	};
 	uint64_t error = vmread(INSTRUCTION_ERROR);
 
@@ -169,7 +154,15 @@ void vmcs_entry_failed(void)
 	report("\nsenka: panic: VM entry failed with error %lu%s%s\n", error,
 	       error == INVALID_CONTROLS ? " (invalid controls)" : "",
 	       error == INVALID_HOST_STATE ? " (invalid host state)" : "");
-	for (uint32_t i = 0; i < LENGTH(dumped); i++)
-		report("senka:   VMCS field 0x%lx: 0x%lx\n", (uint64_t)dumped[i], vmread(dumped[i]));
+	DUMP(PIN_CONTROLS, PRIMARY_CONTROLS, SECONDARY_CONTROLS);
+	DUMP(EXIT_CONTROLS, ENTRY_CONTROLS, EPT_POINTER);
+	DUMP(HOST_CR0, HOST_CR3, HOST_CR4);
+	DUMP(HOST_EFER, HOST_CS_SELECTOR, HOST_TR_SELECTOR);
+	/* Even the event to inject and the TPR threshold follow from what the guest did. */
+	if (self.domain->header.flags & LAUNCH_INSPECTABLE) {
+		DUMP(ENTRY_INTERRUPTION_INFO, ENTRY_INSTRUCTION_LENGTH, TPR_THRESHOLD);
+		DUMP(GUEST_RIP, GUEST_RFLAGS, GUEST_INTERRUPTIBILITY);
+		DUMP(GUEST_CR0, GUEST_CR4, GUEST_EFER);
+	}
 	report_end();
 }

@@ -80,6 +80,14 @@ static inline uint8_t inb(uint16_t port)
 	return value;
 }
 
+static inline uint16_t inw(uint16_t port)
+{
+	uint16_t value;
+
+	asm volatile("inw %1, %0" : "=a"(value) : "Nd"(port));
+	return value;
+}
+
 static inline uint32_t inl(uint16_t port)
 {
 	uint32_t value;
@@ -101,6 +109,11 @@ static inline void insl(uint16_t port, uintptr_t to, size_t count)
 static inline void outsl(uint16_t port, uintptr_t from, size_t count)
 {
 	asm volatile("rep outsl" : "+S"(from), "+c"(count) : "d"(port) : "memory");
+}
+
+static inline void outw(uint16_t port, uint16_t value)
+{
+	asm volatile("outw %0, %1" : : "a"(value), "Nd"(port));
 }
 
 static inline uint32_t mmio_load(uintptr_t address)

@@ -28,6 +28,7 @@ def constants(module, prefixes):
 def test_the_bundle_is_as_its_header_says(tmp_path):
     facts = constants(bundle_format, ("SVA_", "BUNDLE_", "LAUNCH_")) | {"SVA_UNIT_SIZE": sizes.UNIT_SIZE}
     facts |= {f"WITHOUT_{flag.name}": flag for flag in bundle_format.Without}
+    facts |= {f"SVA_POWER_{action.name}": action for action in bundle_format.Power}
     facts |= {f"LAUNCH_{flag.name}": flag for flag in bundle_format.LaunchFlag}
     for name in ("BUNDLE_MAGIC", "LAUNCH_MAGIC"):
         facts[f'__builtin_strcmp({name}, "{getattr(bundle_format, name).decode()}")'] = 0

@@ -58,6 +58,11 @@ enum faulty_action {
 	DO_ALERT_REPEAT,
 	INTRINSIC_COUNT,
 
+	/* The intrinsics that the storm leaves out: its machine has no screen, and must stay on. */
+	DO_SCREEN_PUT,
+	DO_KEYBOARD_READ,
+	DO_HOST_POWER,
+
 	/* Bugs. */
 	DO_READ,         /* (address) */
 	DO_WRITE,        /* (address, value) */

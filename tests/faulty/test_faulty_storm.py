@@ -36,12 +36,22 @@ def weather(debugger, rounds):
     return dump
 
 
+def stormed_gates(image):
+    """A new intrinsic must join the storm, or be listed after INTRINSIC_COUNT."""
+    actions = image.enum("faulty_action")
+    return {
+        gate: code
+        for gate, code in image.gates.items()
+        if actions[f"DO_{gate.removeprefix('sva_').upper()}"] < actions["INTRINSIC_COUNT"]
+    }
+
+
 def assert_was_a_real_storm(dump, calls):
     report, actions = dump.variable("faulty_storm"), dump.image.enum("faulty_action")
     assert report.random_calls >= calls
-    for gate in dump.image.gates:
+    for gate in stormed_gates(dump.image):
         name = gate.removeprefix("sva_")
-        action = actions[f"DO_{name.upper()}"]  # so a new intrinsic must join the storm
+        action = actions[f"DO_{name.upper()}"]
         assert report.granted[action], gate
         assert report.refused[action] or name in NEVER_REFUSED, gate
     assert all(report.clean_verdicts[thread.id] for thread in dump.threads if thread.vcpu != NO_VCPU)
@@ -49,7 +59,7 @@ def assert_was_a_real_storm(dump, calls):
 
 
 def leaks_in_registers(debugger):
-    for name, code in debugger.image.gates.items():
+    for name, code in stormed_gates(debugger.image).items():
         scratch = SCRATCH_OF_VCPU_RUN if name == "sva_vcpu_run" else SCRATCH
         for _ in range(1 if name == "sva_vcpu_retire" else SAMPLES_PER_GATE):  # the storm rarely calls that one
             debugger.run_to(code[-1])  # its RET

@@ -131,7 +131,7 @@ static void check_line(char *rest)
 		for (uint32_t id = 1; id <= GUESTS; id++)
 			assert(world.guests[id].ends_reported);
 	} else {
-		assert(!strcmp(rest, "ready 1"));
+		assert(!strcmp(rest, "ready 1") || !strcmp(rest, "down"));
 	}
 }
 
@@ -147,7 +147,7 @@ void sva_serial_write(uint32_t offset, uint8_t value)
 	if (offset != UART_DATA)
 		return;
 	assert(!world.transmitting);
-	if (!is_payload(&world.to_host, value))
+	if (!is_payload(&world.to_host, value) || world.to_host.channel == WIRE_LOG)
 		return;
 	if (world.to_host.channel == WIRE_CONTROL) {
 		assert(world.line_length < sizeof(line) && value);
@@ -283,6 +283,21 @@ bool memory_reserve(uint32_t domain)
 }
 
 /* Of no account here. */
+
+enum sva_status sva_screen_put(uint32_t, uint32_t, uint32_t)
+{
+	return SVA_INVALID;
+}
+
+int32_t sva_keyboard_read(void)
+{
+	return SVA_ABSENT;
+}
+
+enum sva_status sva_host_power(enum sva_power)
+{
+	return SVA_ABSENT;
+}
 
 struct memory_totals memory_totals(void)
 {

@@ -149,6 +149,16 @@ TEST(acpi_pm_timer_in_either_field)
 	CHECK_EQUAL(read_with(memory.fadt + 4, 78, 4).pm_timer_port, 0);
 }
 
+TEST(acpi_dsdt_and_pm1_control_in_either_field)
+{
+	CHECK(!build_and_read().dsdt.size && !build_and_read().pm1_control_port);
+	CHECK_EQUAL(read_with(memory.fadt + 40, memory.madt, 4).dsdt.size, MADT_HEADER_SIZE);
+	CHECK_EQUAL(read_with(memory.fadt + 140, memory.madt, 8).dsdt.size, MADT_HEADER_SIZE);
+	CHECK_EQUAL(read_with(memory.fadt + 64, 0x404, 4).pm1_control_port, 0x404);
+	blob_set(&memory.blob, memory.fadt + 172, 1, 1);
+	CHECK_EQUAL(read_with(memory.fadt + 176, 0x1804, 8).pm1_control_port, 0x1804);
+}
+
 TEST(acpi_takes_the_root_that_it_can_use)
 {
 	add_cpu(0, ENABLED);

@@ -140,6 +140,36 @@ TEST(features_believe_a_cpu_that_has_no_flaws)
 	CHECK(host.ibpb && host.spec_ctrl && !host.l1tf && !host.itlb_multihit);
 }
 
+/* The efficiency core lacks AVX-512, and the performance core, which boots, lacks something else. */
+TEST(features_of_hybrid_cores_are_the_common_ones)
+{
+	enum {
+		AVX2 = 1 << 5,
+		AVX512F = 1 << 16,
+		SHA = 1 << 29
+	};
+	uint32_t leaf_7[4];
+
+	machine.leaves[7][EBX] = AVX2 | SHA;
+	machine.leaves[0xd][EAX] = 0x207;
+	features_narrow();
+	machine.leaves[7][EAX] = 2;
+	machine.leaves[7][EBX] = AVX2 | AVX512F;
+	machine.leaves[0xd][EAX] = 0x2e7;
+	features_narrow();
+	check_boots();
+	features_cpuid(7, 0, leaf_7);
+	CHECK(leaf_7[EAX] == 2 && leaf_7[EBX] == AVX2 && machine_xcr0 == 0x207);
+}
+
+TEST(features_that_one_core_lacks_are_missed)
+{
+	machine.leaves[1][ECX] &= ~CPUID_1_ECX_PCID;
+	features_narrow();
+	machine.leaves[1][ECX] |= CPUID_1_ECX_PCID;
+	CHECK(!strcmp(check_refused(), "PCID.\n"));
+}
+
 static uint64_t nearly_all_bits(void)
 {
 	return ~BIT(random_below(64));

@@ -76,6 +76,12 @@ uint64_t rdmsr(uint32_t msr)
 	static const enum vmx_control_set sets[] = {PIN, PRIMARY, EXIT, ENTRY};
 	const uint32_t must_be_set = 1 << 1;
 
+	if (machine.leaves[1][EDX] & MACHINE_HAS_MTRRS) {
+		if (msr == 0xfe || msr == 0x2ff)
+			return msr == 0xfe ? machine.mtrr_count | 0x500 : machine.mtrr_default;
+		if (msr - 0x200 < 2 * machine.mtrr_count)
+			return machine.mtrrs[msr - 0x200];
+	}
 	if (!has_msr(msr))
 		check_fail(__FILE__, __LINE__, "read MSR %#x, which this CPU lacks", msr);
 	switch (msr) {

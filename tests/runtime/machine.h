@@ -10,6 +10,7 @@ enum {
 	MACHINE_PM_TIMER_PORT = 0x1808,
 	MACHINE_VMCS_REVISION = 4,
 	MACHINE_ADDRESS_WIDTH = 39,
+	MACHINE_HAS_MTRRS = 1 << 12, /* in EDX of leaf 1 */
 };
 
 struct machine {
@@ -20,6 +21,7 @@ struct machine {
 	uint32_t allowed_controls[5]; /* by enum vmx_control_set */
 	uint64_t ept_capabilities;
 	bool in_vmx_operation;
+	uint64_t mtrr_default, mtrr_count, mtrrs[20];
 
 	uint64_t tsc;
 	uint64_t tsc_hz;

@@ -2,7 +2,7 @@
 
 import typer
 
-from . import check, ctl, image, run, verify
+from . import check, ctl, doctor, image, run, verify
 
 app = typer.Typer(
     help="Check, build and run systems on the Senka hypervisor.",
@@ -13,5 +13,5 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for verb in (check.check, image.image, run.run, ctl.ctl, verify.verify):
+for verb in (check.check, image.image, run.run, ctl.ctl, doctor.doctor, verify.verify):
     app.command()(verb)

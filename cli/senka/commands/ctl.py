@@ -21,6 +21,8 @@ class Verb(StrEnum):
     PAUSE = "pause"
     RESUME = "resume"
     REBOOT = "reboot"
+    HOST_POWEROFF = "host-poweroff"
+    HOST_REBOOT = "host-reboot"
 
 
 REPORTS = {Verb.LIST: print_list, Verb.STATS: print_stats, Verb.SECURITY: print_security}
@@ -55,8 +57,11 @@ def ctl(
 
     if socket and serial:
         raise InputError("give --socket or --serial, not both")
+    whole_machine = verb in (Verb.HOST_POWEROFF, Verb.HOST_REBOOT)
+    if whole_machine and name is not None:
+        raise InputError(f"{verb} stops every domain, so it takes no name; for one, use stop or reboot")
     with through_serial_port(serial, baud) if serial else through_socket(socket) as client:
-        if verb in REPORTS:
+        if verb in REPORTS or whole_machine:
             reply = client.request(verb)
             if name is not None:
                 reply["domains"] = [_pick(reply["domains"], name)]

@@ -1,10 +1,13 @@
 import os
+import re
 import shutil
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from ..bundle_format import Power
 from ..errors import InputError
 from .options import AllowUnhardened, Baud, HiddenFeatures, HypervisorFile, SystemFile, parse_features
 
@@ -12,6 +15,21 @@ UART_REGISTERS = 8
 MAX_DIVISOR = 255
 ISO_MAGIC_OFFSET = 0x8001
 ISO_MAGIC = b"CD001"
+
+
+class WhenDone(StrEnum):
+    POWEROFF = "poweroff"
+    REBOOT = "reboot"
+    STAY = "stay"
+
+
+POWER = {WhenDone.POWEROFF: Power.OFF, WhenDone.REBOOT: Power.RESET, WhenDone.STAY: Power.STAY}
+
+
+def _parse_pci(text: str) -> str:
+    if not (match := re.fullmatch(r"(?:0000:)?([0-9a-f]{2}:[01][0-9a-f]\.[0-7])", text.lower())):
+        raise ValueError(text)
+    return match[1]
 
 
 def _parse_port(text: str) -> int:
@@ -53,8 +71,16 @@ def image(
         int | None,
         Option(parser=_parse_port, metavar="HEX", help="The I/O port of the machine's 16550.", show_default="3f8"),
     ] = None,
-    serial_irq: Annotated[int, Option(min=1, max=15, metavar="IRQ", help="Its ISA interrupt.")] = 4,
+    serial_irq: Annotated[int, Option(min=0, max=15, metavar="IRQ", help="Its ISA interrupt; 0 to poll.")] = 4,
+    serial_pci: Annotated[
+        str | None,
+        Option(parser=_parse_pci, metavar="ADDRESS", help="Its PCI function, such as 00:16.3."),
+    ] = None,
     baud: Baud = 115200,
+    screen: Annotated[bool, Option(help="Use the machine's screen and PS/2 keyboard too.")] = True,
+    when_done: Annotated[
+        WhenDone, Option(case_sensitive=False, help="What the machine does when the last domain has ended.")
+    ] = WhenDone.POWEROFF,
     without: HiddenFeatures = None,
     hypervisor: HypervisorFile = None,
     allow_unhardened: AllowUnhardened = False,
@@ -68,7 +94,17 @@ def image(
 
     if UART_CLOCK % baud or UART_CLOCK // baud > MAX_DIVISOR:
         raise InputError(f"--baud: a 16550 cannot run at {baud}; use 115200, 57600, 38400, 19200 or 9600")
-    host = HostOptions(parse_features(without), serial_port or HostOptions.serial_port, serial_irq, baud)
+    if serial_pci and not serial_port:
+        raise InputError("--serial-pci needs --serial-port too; `senka doctor` on that machine prints both")
+    host = HostOptions(
+        without=parse_features(without),
+        serial_port=serial_port or HostOptions.serial_port,
+        serial_irq=0 if serial_pci else serial_irq,
+        baud=baud,
+        serial_pci=serial_pci,
+        screen=screen,
+        when_done=POWER[when_done],
+    )
     system = read_system(file, hosted=False)
     output = output.resolve()
     _check_output(output)

@@ -28,7 +28,7 @@ from .wire import (
 Reply = dict[str, Any]
 
 TAG_LIMIT = 1 << 30
-_EVENT = re.compile(r"(ready|done) \d{1,9}|credit \d{1,3} \d{1,9}|ended \d{1,3} \d{1,9} [a-z-]+|failed", re.ASCII)
+_EVENT = re.compile(r"(ready|done) \d{1,9}|credit \d{1,3} \d{1,9}|ended \d{1,3} \d{1,9} [a-z-]+|failed|down", re.ASCII)
 _REPLY = re.compile(r"reply (\d{1,10}) (.*)", re.ASCII)
 
 
@@ -76,6 +76,7 @@ class Link:
         self._control = Lines()
         self._alert_lines = Lines()
         self._alerts = Alerts()
+        self._first_failure = 0
         self._credits = Counter[int]()
         self._input = defaultdict[int, bytearray](bytearray)
         self._requests = deque[tuple[str, Callable[[Reply], None]]]()
@@ -181,9 +182,12 @@ class Link:
             case ["credit", domain, size]:
                 self._credits[int(domain)] += int(size)
             case ["ended", domain, status, reason]:
+                self._first_failure = self._first_failure or int(status)
                 self._listener.on_ended(int(domain), int(status), reason)
             case ["done", status]:
                 self._listener.on_done(int(status))
+            case ["down"]:
+                self._listener.on_done(self._first_failure)
             case ["failed"]:
                 self._listener.on_failed()
 

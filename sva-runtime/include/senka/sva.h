@@ -89,6 +89,9 @@ struct sva_system {
 	uint32_t domain_count;
 	uint32_t thread_count;
 	uint32_t unit_count;
+	uint32_t screen_columns, screen_rows; /* 0 without a screen */
+	uint8_t when_done;                    /* an sva_power, for when the last domain has ended */
+	bool serial_polled;                   /* the UART raises no event */
 	struct sva_defences defences;
 	char policies[SVA_POLICY_NAMES_SIZE]; /* the monitor's, with spaces between; ends with a zero */
 	uint8_t first_sibling[SVA_MAX_CPUS];  /* the lowest CPU on the same physical core */
@@ -240,4 +243,5 @@ enum sva_status sva_vcpu_watch_spinning(bool on);
 
 #include "sva/bulk.h"
 #include "sva/devices.h"
+#include "sva/host.h"
 #include "sva/monitor.h"

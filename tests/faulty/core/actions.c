@@ -160,6 +160,12 @@ int64_t faulty_call_intrinsic(enum faulty_action action, uint64_t a, uint64_t b)
 int64_t faulty_act(enum faulty_action action, uint64_t a, uint64_t b)
 {
 	switch (action) {
+	case DO_SCREEN_PUT:
+		return sva_screen_put(a, b, 'x');
+	case DO_KEYBOARD_READ:
+		return sva_keyboard_read();
+	case DO_HOST_POWER:
+		return sva_host_power(a);
 	case DO_READ:
 		return wild_read(a);
 	case DO_WRITE:

@@ -1,6 +1,7 @@
 /* The host's 16550 at its baud rate, with an edge-triggered interrupt, and a well-behaved host at the far end. */
 #include "devices/uart_registers.h"
 #include "sim/machine.h"
+#include "sim/panel.h"
 
 #include <senka/wire.h>
 #include <stdarg.h>
@@ -71,7 +72,7 @@ static void update_interrupt(void)
 	bool level = (uart.ier & IER_RECEIVED && uart.receiver.count) ||
 		     (uart.ier & IER_TRANSMITTER_EMPTY && !uart.transmitter.count);
 
-	if (level && !uart.interrupting)
+	if (level && !uart.interrupting && !sva_system.serial_polled)
 		sim_raise(0, SVA_EVENT_SERIAL);
 	uart.interrupting = level;
 }
@@ -86,6 +87,8 @@ uint8_t sva_serial_read(uint32_t offset)
 {
 	sim_spend(200);
 	CHECK(offset == UART_LSR || offset == UART_DATA);
+	if (sim_panel.lacks_uart)
+		return UINT8_MAX;
 	if (offset == UART_LSR)
 		return (uart.receiver.count ? LSR_DATA_READY : 0) | (uart.transmitter.count ? 0 : LSR_HOLDING_EMPTY);
 
@@ -107,6 +110,8 @@ uint32_t sva_alert_repeat(uint32_t index)
 void sva_serial_write(uint32_t offset, uint8_t value)
 {
 	sim_spend(200);
+	if (sim_panel.lacks_uart)
+		return;
 	if (offset == UART_IER)
 		uart.ier = value;
 	if (offset == UART_DATA)

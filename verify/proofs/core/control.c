@@ -14,6 +14,7 @@ UNWIND(thread_bit, 0, 9);
 #define serial_print(channel, ...) serial_send(channel, 0)
 
 #include "control/control.c"
+#include "panel_calls.h"
 
 static uint32_t to_receive, pieces, reserved, started;
 static bool in_pass, may_send;

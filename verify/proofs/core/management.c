@@ -8,6 +8,7 @@
 UNWIND(greet, 0, 4);
 
 #include "control/management.c"
+#include "panel_calls.h"
 
 static bool sent, has_memory;
 

@@ -3,6 +3,7 @@
 
 SHRINK(REQUEST_LINE_SIZE, 11);
 OPTION("--unwind 12");
+UNWIND(parse_verb, 0, 24);
 
 #include "control/request.c"
 

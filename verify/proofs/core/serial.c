@@ -4,10 +4,12 @@
 SHRINK(SERIAL_PIECE_SIZE, 3);
 SHRINK(OUTBOX_SIZE, 32);
 SHRINK(UART_FIFO_SIZE, 4);
+SHRINK(BATCH_WITHOUT_UART, 8);
 SHRINK(MAX_BYTES_PER_PASS, 4);
 OPTION("--unwind 5");
 
 #include "control/serial.c"
+#include "panel_calls.h"
 
 /* While `looped`, the UART is ready and receives what it has sent. */
 static bool looped;
@@ -57,7 +59,7 @@ PROOF(serial_channels)
 	havoc(serial);
 	serial.added = serial.taken;
 	serial.receive_channel = serial.send_channel;
-	serial.escaped = false;
+	serial.escaped = serial.absent = false;
 	assume(sent.channel != WIRE_ESCAPE);
 	looped = true;
 	serial_begin();

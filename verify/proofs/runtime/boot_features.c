@@ -103,6 +103,7 @@ PROOF(features)
 		assume(!((uint32_t)vmx_msrs[msrs[set] - IA32_VMX_BASIC] & ~allowed(msrs[set])));
 
 	is_probing = true;
+	features_narrow();
 	features_probe(any(uint32_t));
 	features_enable(&vmxon_page);
 

@@ -57,7 +57,8 @@ PROOF(acpi_fadt)
 {
 	ANY_BYTES(table, 256);
 
-	check(pm_timer_port((struct bytes){table, any_below(sizeof(table) + 1)}) <= UINT16_MAX,
+	check(fadt_port((struct bytes){table, any_below(sizeof(table) + 1)}, FADT_PM_TIMER, FADT_X_PM_TIMER) <=
+		      UINT16_MAX,
 	      "the timer is at a port");
 }
 

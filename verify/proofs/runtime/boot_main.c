@@ -154,6 +154,18 @@ uint64_t processors_choose_apic(uint32_t without)
 
 /* Each has its own proof, and no bearing on the order. */
 
+void mtrr_read(void)
+{
+}
+
+void platform_map_screen(const struct framebuffer *framebuffer)
+{
+}
+
+void platform_find_soft_off(const struct acpi *acpi)
+{
+}
+
 void descriptors_build(void)
 {
 }

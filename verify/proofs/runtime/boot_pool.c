@@ -21,6 +21,7 @@ struct host host;
 struct frame *frames;
 uint32_t frame_count;
 static struct sva_range runs[2];
+static uint8_t odd_unit; /* has another memory type */
 
 struct sva_range memory_map_next_free(const struct memory_map *map, uint64_t start)
 {
@@ -28,6 +29,11 @@ struct sva_range memory_map_next_free(const struct memory_map *map, uint64_t sta
 		if (start <= runs[i].base)
 			return runs[i];
 	return (struct sva_range){UINT64_MAX, 0};
+}
+
+bool mtrr_is_write_back(uint64_t unit_address)
+{
+	return unit_address != odd_unit * UNIT_SIZE;
 }
 
 void zero_words(void *to, size_t count)
@@ -41,7 +47,7 @@ static bool is_in_a_run(uint64_t unit)
 
 	for (uint32_t i = 0; i < LENGTH(runs); i++)
 		inside |= unit * UNIT_SIZE >= runs[i].base && (unit + 1) * UNIT_SIZE <= runs[i].base + runs[i].size;
-	return inside;
+	return inside && unit != odd_unit;
 }
 
 PROOF(pool)
@@ -50,6 +56,7 @@ PROOF(pool)
 	uint32_t unit = any_below(SVA_MAX_UNITS);
 
 	any_image();
+	havoc(odd_unit);
 	frames = table;
 	runs[0] = (struct sva_range){UNIT_SIZE + (any(uint32_t) >> 8), 1 + (any(uint32_t) >> 8)};
 	runs[1] = (struct sva_range){runs[0].base + runs[0].size + 1 + (any(uint32_t) >> 8), any(uint32_t) >> 8};

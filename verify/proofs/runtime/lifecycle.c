@@ -85,7 +85,8 @@ void report(const char *format, ...)
 
 void report_end(void)
 {
-	check(!vmx.guest_state_read, "the dump of a failed entry has no guest state");
+	check(!vmx.guest_state_read || self.domain->header.flags & LAUNCH_INSPECTABLE,
+	      "the dump of a failed entry has no state of a protected guest");
 	assume(false);
 }
 

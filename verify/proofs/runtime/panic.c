@@ -28,12 +28,19 @@ static uint64_t stack_words[2];
 #undef va_start
 #define va_start __builtin_va_start
 
+#undef PAGE_SIZE
+#define PAGE_SIZE 4 /* of the log */
+
 #include "host/panic.c"
 
 const unsigned long core_stack_top = 0;
 uint64_t core_stack_pointer;
 static uint32_t bytes_sent;
 static bool others_stopped, was_first;
+
+void screen_print(uint8_t character)
+{
+}
 
 uint32_t ports_serial_read(uint32_t offset)
 {

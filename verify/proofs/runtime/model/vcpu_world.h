@@ -167,6 +167,12 @@ hpa_t self_map_physical(const volatile void *page)
 
 /* traps.S */
 
+void nmi_take(void)
+{
+	if (panicking)
+		cpu_halt();
+}
+
 uint32_t interrupt_poll(void)
 {
 	return world.interrupt;

@@ -17,10 +17,12 @@ uint8_t *window_pointer(uint32_t address);
 [[noreturn]] void cpu_halt(void);
 void fence_before_wrmsr(void);
 uint8_t inb(uint16_t port);
+uint16_t inw(uint16_t port);
 uint32_t inl(uint16_t port);
 void outb(uint16_t port, uint8_t value);
 void insl(uint16_t port, uintptr_t to, size_t count);
 void outsl(uint16_t port, uintptr_t from, size_t count);
+void outw(uint16_t port, uint16_t value);
 uint32_t mmio_load(uintptr_t address);
 void mmio_store(uintptr_t address, uint32_t value);
 

@@ -1,0 +1,48 @@
+#include "host/power.h"
+
+#include "host/host.h"
+#include "host/panic.h"
+#include "threads/domain.h"
+
+enum {
+	SLP_TYP = 7 << 10,
+	RST_CNT = 0xcf9, /* of every Intel chipset */
+	SYS_RST = 1 << 1,
+	RST_CPU = 1 << 2
+};
+
+/* RAM outlasts a reset, so none may hold a guest's data. On success the locks are kept, and no launch can follow. */
+static bool lock_ended_domains(void)
+{
+	for (uint32_t id = 0; id < SVA_MAX_DOMAINS; id++) {
+		lock_acquire(&domains[id].lock);
+		if (!domains[id].live_vcpus && !domains[id].units)
+			continue;
+		for (uint32_t held = 0; held <= id; held++)
+			lock_release(&domains[held].lock);
+		return false;
+	}
+	return true;
+}
+
+enum sva_status power_change(uint32_t action)
+{
+	if (action != SVA_POWER_OFF && action != SVA_POWER_RESET)
+		return SVA_INVALID;
+	if (action == SVA_POWER_OFF && !host.pm1_control_port)
+		return SVA_ABSENT;
+	if (!lock_ended_domains())
+		return SVA_BUSY;
+
+	report_begin();
+	if (action == SVA_POWER_OFF) {
+		outw(host.pm1_control_port, (inw(host.pm1_control_port) & ~SLP_TYP) | host.soft_off);
+	} else {
+		outb(RST_CNT, SYS_RST);
+		outb(RST_CNT, SYS_RST | RST_CPU);
+	}
+	for (uint64_t start = rdtsc(); rdtsc() - start < 4 * host.tsc_hz;)
+		cpu_pause();
+	report("senka: the machine ignores the request. It is safe to turn it off.\n");
+	report_end();
+}
