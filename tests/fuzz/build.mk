@@ -3,7 +3,7 @@
 FUZZ_SECONDS ?= 300
 FUZZ_OUT := $(B)/fuzz
 RUNTIME_FUZZERS := acpi bundle decoder loader
-CORE_FUZZERS := block devices links management streams timers
+CORE_FUZZERS := block devices links management streams terminal timers
 FUZZERS ?= $(RUNTIME_FUZZERS) $(CORE_FUZZERS)
 FUZZER_PROGRAMS := $(addprefix $(FUZZ_OUT)/,$(RUNTIME_FUZZERS) $(CORE_FUZZERS))
 CORE_FUZZER_FLAGS = $(UNIT_FLAGS) -Wall -Wextra -Wshadow -Werror
@@ -29,6 +29,7 @@ $(CORE_FUZZERS:%=$(FUZZ_OUT)/%): $(FUZZ_OUT)/%: $(call fuzz-objects,core,tests/f
 $(FUZZ_OUT)/management: $(call fuzz-objects,core,tests/fuzz/no_streams.c)
 $(FUZZ_OUT)/streams: $(call fuzz-objects,core,$(wildcard hv/streams/*.c) hv/domain.c tests/fuzz/core_state.c)
 $(FUZZ_OUT)/block: $(call fuzz-objects,core,$(BLOCK_RIG_SOURCES))
+$(FUZZ_OUT)/terminal: $(call fuzz-objects,core,hv/control/terminal.c hv/control/keyboard.c)
 $(FUZZ_OUT)/timers: $(call fuzz-objects,core,$(DEVICE_SOURCES))
 $(FUZZ_OUT)/devices: $(call fuzz-objects,core,$(DEVICE_SOURCES) hv/msr.c hv/control/console.c)
 $(FUZZ_OUT)/management: $(call fuzz-objects,core,$(wildcard hv/control/*.c))

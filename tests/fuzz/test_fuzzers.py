@@ -16,6 +16,7 @@ RUNS = {
     "loader": 300_000,
     "management": 60_000,
     "streams": 10_000,
+    "terminal": 10_000,
     "timers": 200_000,
 }
 SOURCES = Path(__file__).parent.glob("*.c")
