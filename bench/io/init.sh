@@ -28,7 +28,6 @@ if [ "$host" = 1 ]; then
 fi
 
 until nc -w 1 10.0.0.1 11211 < /dev/null 2> /dev/null; do sleep 0.1; done
-sleep 1
 disks=$(ls /sys/block | grep '^[sv]d' || true)
 for disk in $disks; do
 	echo none > "/sys/block/$disk/queue/scheduler"
@@ -37,6 +36,10 @@ for disk in $disks; do
 	while cat /bin/busybox; do :; done |
 		dd of="/dev/$disk" bs=1M count=$mebibytes iflag=fullblock oflag=direct status=none
 done
+# Or chance would decide how many descriptors a large buffer takes.
+echo 0 > /proc/sys/vm/compaction_proactiveness
+load scatter &
+sleep 1
 
 # Measures the program that was started last, and ends it.
 watch() {

@@ -4,6 +4,7 @@
  *   load echo NAME ADDRESS SIZE CLIENTS        round trips of SIZE bytes each way, with `load serve`
  *   load memcached NAME ADDRESS SIZE CLIENTS   nine gets for each set, of values of SIZE bytes
  *   load serve
+ *   load scatter                               leaves the free pages that are next in line with no neighbours
  */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
@@ -15,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -35,6 +37,9 @@ enum {
 	MAX_CLIENTS = 64,
 	MAX_MESSAGE = 1 << 16,
 	ROUNDS_PER_SET = 10,
+
+	PAGE_SIZE = 4096,
+	SCATTERED_BYTES = 48 << 20,
 };
 
 /* With no requests, starts a measurement. */
@@ -207,10 +212,24 @@ static void memcached(const char *name, const char *host, size_t size, size_t cl
 	}
 }
 
+[[noreturn]] static void scatter(void)
+{
+	char *memory = mmap(nullptr, SCATTERED_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(memory != MAP_FAILED && !madvise(memory, SCATTERED_BYTES, MADV_NOHUGEPAGE));
+	CHECK(!madvise(memory, SCATTERED_BYTES, MADV_POPULATE_WRITE));
+	for (size_t page = 0; page < SCATTERED_BYTES / PAGE_SIZE; page += 2)
+		CHECK(!madvise(memory + page * PAGE_SIZE, PAGE_SIZE, MADV_DONTNEED));
+	for (;;)
+		pause();
+}
+
 int main(int count, char **arguments)
 {
 	if (count == 2 && !strcmp(arguments[1], "serve"))
 		serve();
+	if (count == 2 && !strcmp(arguments[1], "scatter"))
+		scatter();
 	CHECK(count == 6);
 
 	const char *verb = arguments[1], *name = arguments[2];
