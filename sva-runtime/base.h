@@ -12,6 +12,8 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 /* Keeps rare work, and the registers that it needs, off the exit path. */
 #define OUT_OF_LINE __attribute__((noinline))
+/* The same, and it saves the registers itself, so that a loop around the call keeps its values in them. */
+#define RARE __attribute__((noinline, cold, preserve_most))
 /* For a function that shrinks a lot once its arguments are known. */
 #define SPECIALISED __attribute__((always_inline))
 

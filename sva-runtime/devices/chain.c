@@ -123,7 +123,7 @@ static void advance(struct cursor *cursor, uint32_t size)
 	cursor->left -= size;
 }
 
-static OUT_OF_LINE void fill_with_random(uint8_t *to, uint32_t size)
+static RARE void fill_with_random(uint8_t *to, uint32_t size)
 {
 	for (uint32_t done = 0; done < size; done += sizeof(uint64_t)) {
 		uint64_t word = random_word();

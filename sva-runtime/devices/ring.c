@@ -11,7 +11,7 @@ enum {
 	RING_ENTRIES = 4,
 };
 
-static OUT_OF_LINE void *reach_absent(struct device *device, gpa_t address, enum frame_access access)
+static RARE void *reach_absent(struct device *device, gpa_t address, enum frame_access access)
 {
 	bool in_ram = domain_has_ram_at(self.domain, address);
 
@@ -27,7 +27,7 @@ static OUT_OF_LINE void *reach_absent(struct device *device, gpa_t address, enum
 	return bytes;
 }
 
-OUT_OF_LINE void *ring_reach(struct device *device, uint64_t address, enum frame_access access)
+SPECIALISED void *ring_reach(struct device *device, uint64_t address, enum frame_access access)
 {
 	void *bytes = ram_map((gpa_t){address}, access);
 
@@ -35,7 +35,7 @@ OUT_OF_LINE void *ring_reach(struct device *device, uint64_t address, enum frame
 }
 
 /* For writing even to read, since the rings share a unit and a second mapping of it would be a cache miss. */
-static bool load(struct device *device, uint64_t address, uint16_t *value)
+static SPECIALISED bool load(struct device *device, uint64_t address, uint16_t *value)
 {
 	_Atomic uint16_t *field = ring_reach(device, address, FRAME_WRITE);
 
@@ -60,7 +60,7 @@ static bool has_event_indexes(const struct device *device)
 }
 
 /* The guest is asked to notify only of what follows an empty ring, so it keeps quiet while the core has work. */
-static bool refresh(struct device *device, struct queue *queue)
+static OUT_OF_LINE bool refresh(struct device *device, struct queue *queue)
 {
 	uint64_t event = queue->used + RING_ENTRIES + queue->size * sizeof(struct vring_used_elem);
 
@@ -72,7 +72,7 @@ static bool refresh(struct device *device, struct queue *queue)
 	       load(device, queue->available + RING_INDEX, &queue->available_index);
 }
 
-enum sva_status ring_peek(struct device *device, struct queue *queue, uint16_t *head)
+SPECIALISED enum sva_status ring_peek(struct device *device, struct queue *queue, uint16_t *head)
 {
 	if (queue->available_index == queue->opened && !refresh(device, queue))
 		return ring_failure(device);
@@ -87,7 +87,7 @@ enum sva_status ring_peek(struct device *device, struct queue *queue, uint16_t *
 }
 
 /* An indirect table need not be aligned. */
-static OUT_OF_LINE bool read_across_pages(struct device *device, uint64_t address, struct vring_desc *descriptor)
+static RARE bool read_across_pages(struct device *device, uint64_t address, struct vring_desc *descriptor)
 {
 	for (uint32_t i = 0; i < sizeof(*descriptor); i++) {
 		const uint8_t *byte = ring_reach(device, address + i, FRAME_READ);
@@ -101,17 +101,22 @@ static OUT_OF_LINE bool read_across_pages(struct device *device, uint64_t addres
 
 static SPECIALISED bool read_descriptor(struct device *device, uint64_t address, struct vring_desc *descriptor)
 {
-	if (unlikely(address % PAGE_SIZE > PAGE_SIZE - sizeof(*descriptor)))
-		return read_across_pages(device, address, descriptor);
+	if (unlikely(address % PAGE_SIZE > PAGE_SIZE - sizeof(*descriptor))) {
+		struct vring_desc pieced = {}; /* so that the usual one can stay in registers */
+		bool whole = read_across_pages(device, address, &pieced);
+
+		*descriptor = pieced;
+		return whole;
+	}
 
 	const volatile struct vring_desc *posted = ring_reach(device, address, FRAME_READ);
 
 	if (posted)
-		*descriptor = *posted;
+		*descriptor = (struct vring_desc){posted->addr, posted->len, posted->flags, posted->next};
 	return posted;
 }
 
-enum sva_status ring_step(struct device *device, struct cursor *cursor)
+SPECIALISED enum sva_status ring_step(struct device *device, struct cursor *cursor)
 {
 	struct vring_desc descriptor;
 
@@ -139,7 +144,7 @@ enum sva_status ring_step(struct device *device, struct cursor *cursor)
 	return SVA_OK;
 }
 
-enum sva_status ring_add_used(struct device *device, struct queue *queue, uint32_t head, uint32_t length)
+SPECIALISED enum sva_status ring_add_used(struct device *device, struct queue *queue, uint32_t head, uint32_t length)
 {
 	const uint32_t words[] = {head, length};
 	uint64_t entry = queue->used + RING_ENTRIES + (queue->closed & (queue->size - 1U)) * sizeof(words);

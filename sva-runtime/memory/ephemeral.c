@@ -41,7 +41,7 @@ static void drop(uint32_t slot)
 	cache.in_use &= ~BIT(slot);
 }
 
-static OUT_OF_LINE bool fill(uint32_t slot, uint32_t unit, enum frame_access access)
+static RARE bool fill(uint32_t slot, uint32_t unit, enum frame_access access)
 {
 	uint32_t domain = self.thread->domain;
 
@@ -60,10 +60,10 @@ static SPECIALISED uint8_t *map_in(uint32_t slot, uint32_t unit, enum frame_acce
 {
 	bool hit = cache.in_use & BIT(slot) && cache.units[slot] == unit && cache.accesses[slot] >= access;
 
-	return hit || fill(slot, unit, access) ? (uint8_t *)slot_address(slot) : NULL;
+	return unlikely(!hit) && !fill(slot, unit, access) ? NULL : (uint8_t *)slot_address(slot);
 }
 
-uint8_t *ephemeral_map(uint32_t unit, enum frame_access access)
+SPECIALISED uint8_t *ephemeral_map(uint32_t unit, enum frame_access access)
 {
 	return map_in(unit % SLOTS, unit, access);
 }

@@ -36,7 +36,7 @@ static void displace_l1d(void)
 	static_assert(sizeof(threads) >= SIZE);
 	const volatile char *bytes = (const volatile char *)threads;
 
-#pragma clang loop unroll_count(16)
+#pragma clang loop unroll_count(64)
 	for (size_t i = 0; i < SIZE; i += LINE)
 		(void)bytes[i];
 }
