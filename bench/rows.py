@@ -22,6 +22,7 @@ class Row:
     interrupts: bool = False  # so it is also measured without APICv
     statistic: str = "median"
     alias_of: str | None = None
+    untraced: int = 9  # the samples before it is in its steady state
 
     @property
     def guest_name(self) -> str:
@@ -43,10 +44,11 @@ ROWS = {
         Row("ept-fault", "EPT fault, 4 KiB page", 1500, SMALL_PAGES),
         Row("first-touch", "first touch per 4 KiB, default pages", statistic="mean", alias_of="ept-fault"),
         Row("ipi-spinning", "IPI to a spinning CPU", 430, TWO_CPUS, interrupts=True),
-        Row("ipi-halted", "IPI to a halted CPU", 1150, TWO_CPUS, interrupts=True),
+        # The halted CPU first zeroes the domain's RAM, a unit for each sample.
+        Row("ipi-halted", "IPI to a halted CPU", 1150, TWO_CPUS, interrupts=True, untraced=128),
         Row("shootdown", "shootdown", system=TWO_CPUS),
         Row("vcpu-switch", "switch between vCPUs", system=TWO_VCPUS_ON_ONE_CPU),
-        Row("domain-switch", "switch between domains", system=TWO_DOMAINS),
+        Row("domain-switch", "switch between domains", system=TWO_DOMAINS, untraced=512),
     )
 }
 INTERRUPT_ROWS = [row for row in ROWS.values() if row.interrupts]

@@ -19,9 +19,6 @@ from .job import BenchError, Job
 from .on_senka import Senka, machine_for
 from .rows import Row
 
-# The guest's warm-up. Two domains need longer until both are in their timing loops.
-SAMPLES_SKIPPED = 9
-SAMPLES_SKIPPED_WITH_TWO_DOMAINS = 512
 SAMPLES_TRACED = 5
 SENKA_HAS_ENDED = r"failed\n|done \d+\n"
 
@@ -69,7 +66,7 @@ def debug(build: Senka, job: Job, script: Sequence[str]) -> emulator.Output:
         return emulator.run(folder / "boot.iso", machine_for(job), until=SENKA_HAS_ENDED, debugger_script=script)
 
 
-def _script(build: Senka, job: Job, row_count: int) -> Iterator[str]:
+def _script(build: Senka, job: Job, rows: Sequence[Row]) -> Iterator[str]:
     breakpoint_numbers = count(1)
 
     def run_to(address: int, times: int = 1) -> list[str]:
@@ -82,16 +79,16 @@ def _script(build: Senka, job: Job, row_count: int) -> Iterator[str]:
     start, end = (each.ip for each in Decoder(64, code, ip=address) if each.mnemonic == Mnemonic.RDTSC)
     # GRUB runs at the guest's addresses.
     yield from run_to(function_code(build.elf, "boot_main")[0])
-    for _ in range(row_count):
+    for row in rows:
         yield from run_to(function_code(job.kernel, "measure")[0])
-        yield from run_to(start, SAMPLES_SKIPPED if job.domains == 1 else SAMPLES_SKIPPED_WITH_TWO_DOMAINS)
+        yield from run_to(start, row.untraced)
         for _ in range(SAMPLES_TRACED):
             yield from [*run_to(start), *set_tracing("on"), *run_to(end), *set_tracing("off")]
 
 
 def trace_rows(build: Senka, job: Job, rows: Sequence[Row]) -> dict[str, Trace]:
     """Return for each of the job's rows the trace of median length."""
-    output = debug(build, job, list(_script(build, job, len(rows))))
+    output = debug(build, job, list(_script(build, job, rows)))
     traces = parse_traces(output.emulator)
     if len(traces) != len(rows) * SAMPLES_TRACED or not all(traces):
         raise output.failure(f"the guest did not finish {job.cmdline}")

@@ -47,6 +47,8 @@ cd /
 """
 # A port is cheaper for KVM to decode than memory.
 VIRTIO = "disable-legacy=on,modern-pio-notify=on"
+# With less, the guest would split a request of 1 MiB.
+QUEUE_SIZE = 512
 # The guest's vda is served in its vCPU's thread, and its vdb in a thread of its own.
 DISKS = ("ioeventfd=off", "iothread=io")
 
@@ -57,8 +59,8 @@ def _disks() -> tuple[list[str], list[str]]:
     for number, served in enumerate(DISKS):
         commands.append(f"truncate -s {DISK_MIB}M /mnt/{number}")
         options += ["-blockdev", f"file,node-name=d{number},filename=/mnt/{number},aio=native,cache.direct=on"]
-        options += ["-device", f"virtio-blk-pci,drive=d{number},{VIRTIO},{served}"]
-    return commands, [*options, "-device", f"vhost-scsi-pci,wwpn={TARGET},{VIRTIO}"]
+        options += ["-device", f"virtio-blk-pci,drive=d{number},{VIRTIO},{served},queue-size={QUEUE_SIZE}"]
+    return commands, [*options, "-device", f"vhost-scsi-pci,wwpn={TARGET},{VIRTIO},virtqueue_size={QUEUE_SIZE}"]
 
 
 def _networks(guest: int) -> tuple[list[str], list[str]]:
@@ -74,7 +76,8 @@ def _networks(guest: int) -> tuple[list[str], list[str]]:
     options = []
     for number, tap in enumerate(("fd=3", f"ifname=tap{guest},script=no,downscript=no")):
         options += ["-netdev", f"tap,id=n{number},vhost=on,{tap}"]
-        options += ["-device", f"virtio-net-pci,netdev=n{number},mac=52:54:00:00:0{number}:0{guest},romfile=,{VIRTIO}"]
+        mac = f"52:54:00:00:0{number}:0{guest}"
+        options += ["-device", f"virtio-net-pci,netdev=n{number},mac={mac},romfile=,rx_queue_size=1024,{VIRTIO}"]
     return commands, options
 
 
