@@ -72,7 +72,8 @@ static const char *check_image(const struct launch_header *image, uint64_t size)
 {
 	if (size < sizeof(*image) || !bytes_equal(image->magic, LAUNCH_MAGIC, sizeof(image->magic)))
 		return "a launch image is missing";
-	if (image->version != LAUNCH_VERSION || image->flags & ~(uint32_t)(LAUNCH_INSPECTABLE | LAUNCH_SMALL_PAGES))
+	if (image->version != LAUNCH_VERSION ||
+	    image->flags & ~(uint32_t)(LAUNCH_INSPECTABLE | LAUNCH_LEGACY_DEVICES | LAUNCH_SMALL_PAGES))
 		return "a launch image is for another version of Senka";
 	if (!devices_are_valid(image, size - sizeof(*image)))
 		return "a domain's devices are malformed";

@@ -67,6 +67,11 @@ struct bundle {
 enum launch_flag {
 	LAUNCH_INSPECTABLE = 1 << 0,
 	LAUNCH_SMALL_PAGES = 1 << 1, /* page_size = "4K" */
+	/* The host's devices that have only ports. */
+	LAUNCH_ATA0 = 1 << 12,
+	LAUNCH_ATA1 = 1 << 13,
+	LAUNCH_NE2000 = 1 << 14,
+	LAUNCH_LEGACY_DEVICES = LAUNCH_ATA0 | LAUNCH_ATA1 | LAUNCH_NE2000,
 };
 
 /* Bytes of the image that guest RAM holds at launch; the rest of RAM is zeros. */

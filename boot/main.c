@@ -5,6 +5,7 @@
 #include "descriptors.h"
 #include "domains.h"
 #include "features.h"
+#include "legacy_devices.h"
 #include "mtrr.h"
 #include "multiboot.h"
 #include "platform.h"
@@ -77,6 +78,7 @@ static uint64_t find_low_page(const struct memory_map *map)
 	msr_bitmap_build();
 	bulk_port = bundle->bulk_port;
 	domains_create(bundle);
+	legacy_devices_assign(bundle, &acpi);
 	pool_close();
 	serial_route_interrupt(&acpi, bundle->serial_irq);
 	processors_enter_core();

@@ -44,6 +44,9 @@ class Power(IntEnum):
 class LaunchFlag(IntFlag):
     INSPECTABLE = 1 << 0
     SMALL_PAGES = 1 << 1
+    ATA0 = 1 << 12
+    ATA1 = 1 << 13
+    NE2000 = 1 << 14
 
 
 class SvaRange(LittleEndianStructure):

@@ -107,16 +107,11 @@ CASE(ledger, forge_qcow2)
 	report("status %u", request(&disk, VIRTIO_BLK_T_OUT, 0, SECTOR_SIZE));
 }
 
-/* The same bytes each time, so that the guest's own work does not count. */
-CASE(ledger, measure)
+/* The status registers of the ATA channels, and the NE2000's command register. */
+CASE(ledger, finds_no_host_device)
 {
-	struct virtio disk = start_disk();
+	static const uint16_t ports[] = {0x1f7, 0x177, 0x1ef, 0x300};
 
-	CHECK_EQUAL(request(&disk, VIRTIO_BLK_T_IN, 0, SECTOR_SIZE), VIRTIO_BLK_S_OK);
-	for (uint32_t type = VIRTIO_BLK_T_IN; type <= VIRTIO_BLK_T_OUT; type++) {
-		report("starts");
-		for (uint64_t number = 0; number < option_number("records", 1); number++)
-			CHECK_EQUAL(request(&disk, type, number * record_size(), record_size()), VIRTIO_BLK_S_OK);
-		report(type == VIRTIO_BLK_T_IN ? "has read" : "has written");
-	}
+	for (unsigned i = 0; i < sizeof(ports) / sizeof(*ports); i++)
+		CHECK_EQUAL(inb(ports[i]), UINT8_MAX, "at port %x", ports[i]);
 }

@@ -214,6 +214,14 @@ void chipset_attend(uint64_t now)
 		update_all();
 }
 
+void chipset_pulse_irq(uint32_t irq)
+{
+	spin_lock(&chipset.lock);
+	set_irq(irq, false);
+	set_irq(irq, true);
+	spin_unlock(&chipset.lock);
+}
+
 void chipset_set_pci_line(uint32_t slot, bool level)
 {
 	const uint32_t sharers = UINT32_MAX / ((1U << DEVICE_PINS) - 1) << slot % DEVICE_PINS;

@@ -19,6 +19,8 @@ uint8_t chipset_acknowledge(void);
 /* This vCPU's LINT0 has changed. */
 void chipset_extint_rewired(void);
 
+/* An edge from one of the host's devices. */
+void chipset_pulse_irq(uint32_t irq);
 /* The interrupt pin of a PCI device. */
 void chipset_set_pci_line(uint32_t slot, bool level);
 

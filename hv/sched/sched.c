@@ -1,5 +1,6 @@
 /* Sleeping, waking and switching, and each CPU's timer. */
 #include "memory.h"
+#include "outside/lines.h"
 #include "sched/runqueue.h"
 
 enum {
@@ -181,6 +182,8 @@ static void take_event(struct cpu *cpu, enum sva_event event, uint64_t now)
 		cpu->armed = NEVER;
 	else if (event == SVA_EVENT_SERIAL)
 		sched_wake(&threads[sva_system.domains[SVA_CONTROL_DOMAIN].thread]);
+	else if (UNLIKELY((uint32_t)event - SVA_EVENT_LINE < SVA_LINES))
+		lines_raise(event - SVA_EVENT_LINE);
 	while (cpu->sleepers.first && cpu->sleepers.first->key <= now) {
 		struct thread *sleeper = CONTAINER_OF(cpu->sleepers.first, struct thread, alarm);
 

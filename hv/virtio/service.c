@@ -3,6 +3,7 @@
 #include <linux/virtio_config.h>
 
 #include "control/notice.h"
+#include "outside/lines.h"
 #include "virtio/chain.h"
 #include "virtio/interrupts.h"
 #include "virtio/kinds.h"
@@ -124,7 +125,9 @@ OUT_OF_LINE bool virtio_attend(void)
 		promised = virtio_promise.slots;
 		virtio_promise.slots = 0;
 	}
-	for (uint32_t rest = signalled | promised; rest; rest &= rest - 1)
+	if (UNLIKELY(signalled & BIT(LINES_SLOT)))
+		lines_deliver();
+	for (uint32_t rest = (signalled | promised) & ~(1U << LINES_SLOT); rest; rest &= rest - 1)
 		slept |= virtio_serve(lowest_bit(rest), promised >> lowest_bit(rest) & 1 ? EVENT_ALL : EVENT_SIGNAL);
 	return slept;
 }

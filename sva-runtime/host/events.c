@@ -13,6 +13,8 @@ enum sva_event event_take(uint32_t vector)
 		local_apic_write(APIC_EOI, 0);
 
 	switch (vector) {
+	case SVA_EVENT_LINE ... SVA_EVENT_LINE + SVA_LINES - 1:
+		return vector;
 	case VECTOR_TIMER:
 		return SVA_EVENT_TIMER;
 	case VECTOR_KICK:

@@ -46,6 +46,7 @@ struct domain {
 	uint32_t first_vcpu_thread;
 	hpa_t ept_root;
 	hpa_t image;
+	hpa_t io_bitmaps[2];
 	uint64_t cr4_offered;
 	uint64_t xcr0_offered;
 	struct cpuid_leaf cpuid_leaves[CPUID_CLASSES * CPUID_LEAVES_PER_CLASS];

@@ -46,6 +46,9 @@ def run(
     without: HiddenFeatures = None,
     socket: Annotated[Path | None, Option(metavar="PATH", help="Where to listen for `senka ctl`.")] = None,
     emulator_log: Annotated[Path | None, Option(metavar="FILE", help="Keep the emulator's own log.")] = None,
+    rehearse: Annotated[
+        Path | None, Option(metavar="DISK", help="Boot it as a real machine would, with this raw file as its drive.")
+    ] = None,
     hypervisor: HypervisorFile = None,
     allow_unhardened: AllowUnhardened = False,
 ) -> None:
@@ -58,6 +61,7 @@ def run(
     from ..hypervisor import admit_hypervisor
     from ..machine import boot
     from ..machine.machine import BULK_PORT
+    from ..machine.rehearsal import rehearsing
     from ..machine_choice import choose_backend, choose_machine, missing_madt, with_hyperthreads
     from ..session import Session
     from ..system import read_system
@@ -65,17 +69,19 @@ def run(
     if timeout is not None and not timeout > 0:
         raise InputError("--timeout: give a number of seconds above 0")
     host = HostOptions(parse_features(without))
-    system = read_system(file, hosted=True)
-    backend = choose_backend(backend, cpu_model)
+    system = read_system(file, hosted=not rehearse)
+    if rehearse and backend is Backend.KVM:
+        raise InputError("--rehearse needs the devices of Bochs; leave out --backend")
+    backend = choose_backend(Backend.BOCHS if rehearse else backend, cpu_model)
     machine = choose_machine(system, cpus, memory, firmware, cpu_model, pace, emulator_log)
     if hyperthreads:
         machine = with_hyperthreads(machine)
-    with sockets.listen(socket) as listener, work_folder() as folder:
+    with sockets.listen(socket) as listener, work_folder() as folder, rehearsing(machine, rehearse, folder) as equipped:
         elf = admit_hypervisor(hypervisor, folder, allow_unhardened=allow_unhardened)
         lab.ensure()
         if bulk_disk := system.streams.make_disk(folder):
             host = replace(host, bulk_port=BULK_PORT)
-            machine = replace(machine, bulk_disk=bulk_disk)
+        machine = replace(equipped, bulk_disk=bulk_disk)
         with _time_limit(timeout), outside.serve(system, folder) as services:
             image = write_boot_image(folder, elf, system, host, missing_madt(backend, machine))
             with boot(backend, machine, image, folder) as running:

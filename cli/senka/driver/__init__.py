@@ -52,7 +52,7 @@ def driver_domain(domains: list[Domain], keys: Driver) -> DriverDomain | None:
     classes = [name for name, needed in (("storage", orders), ("network", bridges)) if needed]
     covered = {SERVES[name] for name in keys.ports}
     pci = [name for name in classes if name not in covered] if keys.pci is None else keys.pci
-    orders += [*module_orders(keys.ports), *(["senka.bridge"] * bridges)]
+    orders += [*module_orders(keys.ports), *(["senka.bridge"] * bridges), *(["senka.shell"] * keys.shell)]
     table = {
         "name": NAME,
         "kernel": lab.kernel(FLAVOUR) / "vmlinuz",

@@ -2,6 +2,7 @@
 # Process 1 of the driver domain. The kernel's command line has its orders:
 #   senka.disk=PORT,on|off,PARTITION,SERIAL   serve that disk at a vsock port, writable or not; partition 0 is all of it
 #   senka.bridge                              join the virtio network device to the machine's
+#   senka.shell                               end with a shell on the console
 #   senka.module=NAME[,PARAMETER]             load the driver of a device that cannot be found by asking
 export PATH=/usr/bin:/bin
 set -f
@@ -10,12 +11,13 @@ mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 read -r orders < /proc/cmdline
 
-disks='' bridged=''
+disks='' bridged='' shell=''
 for order in $orders; do
 	value=${order#*=}
 	case $order in
 	senka.disk=*) disks="$disks $value" ;;
 	senka.bridge) bridged=no ;;
+	senka.shell) shell=yes ;;
 	senka.module=*) modprobe ${value//,/ } ;;
 	esac
 done
@@ -124,4 +126,6 @@ while [ "$disks" ] || [ "$bridged" = no ]; do
 	sleep 1
 done
 echo ready
-while :; do sleep 1000000; done
+while :; do
+	if [ "$shell" ]; then setsid cttyhack sh; else sleep 1000000; fi
+done

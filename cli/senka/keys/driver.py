@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ..bundle_format import SVA_MAX_CPUS
-from . import Number, Table
+from . import Flag, Number, Table
 
 
 class Driver(Table):
@@ -14,6 +14,7 @@ class Driver(Table):
     pci: list[str] | None = Field(None, description='a list of devices, as in pci = ["0000:03:00.0", "network"]')
     ports: list[Literal["ata0", "ata1", "ne2000"]] = Field([], description='a list of "ata0", "ata1" and "ne2000"')
     memory: str = Field("256M", description='a size with a unit, as in memory = "512M"')
+    shell: Flag = False
     cpus: list[Annotated[Number, Field(ge=0, lt=SVA_MAX_CPUS)]] | None = Field(
         None, min_length=1, description=f"a list of CPU numbers from 0 to {SVA_MAX_CPUS - 1}, as in cpus = [0]"
     )

@@ -46,7 +46,7 @@ def write(file: BinaryIO, domain: Domain, kernel: LoadedKernel, bus: Bus) -> int
     memory = kernel.memory
     segments = [*memory.segments, Segment(ACPI_TABLES, acpi.tables(domain.vcpus))]
     placed = []
-    devices = pci.templates(bus)
+    devices = pci.templates(bus, ne2000="ne2000" in domain.legacy_devices)
     size = sizeof(LaunchHeader) + len(devices) * sizeof(LaunchDevice)
     for segment in sorted(segments, key=lambda segment: segment.address):
         offset = size + (segment.address - size) % PAGE_SIZE
@@ -59,7 +59,7 @@ def write(file: BinaryIO, domain: Domain, kernel: LoadedKernel, bus: Bus) -> int
     header = LaunchHeader(
         magic=LAUNCH_MAGIC,
         version=LAUNCH_VERSION,
-        flags=_flags(domain),
+        flags=_flags(domain) | sum(LaunchFlag[name.upper()] for name in domain.legacy_devices),
         vcpus=domain.vcpus,
         cpuid_rule_count=len(rules),
         device_count=len(devices),

@@ -45,7 +45,9 @@ _GENERIC_HOST_BRIDGE = (0x1B36, 0x0008)  # the ids of a bridge with no registers
 _HOST_BRIDGE_CLASS = 0x060000
 _CLASSES = {Kind.NET: 0x020000, Kind.BLOCK: 0x018000, Kind.CONSOLE: 0x078000}
 _OTHER_CLASS = 0x088000
-_INTA = 1
+_INTA, _INTB = 1, 2
+_RTL8029 = (0x10EC, 0x8029)
+_NE2000_PORTS, _NE2000_IRQ = range(0x300, 0x320), 3
 
 
 class _Bar(IntEnum):
@@ -125,7 +127,18 @@ def _virtio(slot: int, device: Device) -> LaunchDevice:
     return template
 
 
-def templates(bus: Bus) -> list[LaunchDevice]:
+def _ne2000() -> LaunchDevice:
+    """Linux drives the ISA card only as its twin on PCI. INTB has no route, so it takes the line as an ISA one."""
+    function = _Function(*_RTL8029, _CLASSES[Kind.NET])
+    function.set(PCI_COMMAND, "H", PCI_COMMAND_IO)
+    function.allow(PCI_COMMAND, "H", PCI_COMMAND_IO)
+    function.add_bar(_Bar.COMMON, _NE2000_PORTS.start | PCI_BASE_ADDRESS_SPACE_IO, len(_NE2000_PORTS))
+    function.set(PCI_INTERRUPT_LINE, "BB", _NE2000_IRQ, _INTB)
+    return function.template
+
+
+def templates(bus: Bus, *, ne2000: bool = False) -> list[LaunchDevice]:
     """One for each slot up to the last in use. That of an empty slot is zeros."""
     bridge = _Function(*_GENERIC_HOST_BRIDGE, _HOST_BRIDGE_CLASS).template
-    return [bridge, *(_virtio(slot, bus[slot]) if slot in bus else LaunchDevice() for slot in range(1, max(bus) + 1))]
+    virtio = [_virtio(slot, bus[slot]) if slot in bus else LaunchDevice() for slot in range(1, max(bus) + 1)]
+    return [bridge, *virtio, *([_ne2000()] if ne2000 else [])]

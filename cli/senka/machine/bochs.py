@@ -30,7 +30,9 @@ def boot(machine: Machine, image: Path, folder: Path) -> Iterator[RunningMachine
     with socket.create_server(("127.0.0.1", 0)) as listener:
         write_config(folder, machine, listener.getsockname()[1])
         with (
-            start_emulator("Bochs", ["bochs", "-q", "-f", "bochsrc"], folder, image, machine.log) as emulator,
+            start_emulator(
+                "Bochs", ["bochs", "-q", "-f", "bochsrc"], folder, image, machine.log, binds=machine.folders
+            ) as emulator,
             accept_own_user(listener, emulator) as serial,
         ):
             listener.close()

@@ -58,6 +58,7 @@ def write_config(folder: Path, machine: Machine, serial_port: int) -> None:
         "pci: enabled=1, chipset=i440fx",
         "ata0-master: type=cdrom, path=machine.iso, status=inserted",
         *(_bulk_disk(machine.bulk_disk) if machine.bulk_disk else ()),
+        *machine.devices,
         "boot: cdrom",
         f"com1: enabled=1, mode=socket-client, dev=127.0.0.1:{serial_port}",
         "speaker: enabled=0",

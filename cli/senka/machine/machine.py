@@ -34,6 +34,8 @@ class Machine:
     paced: bool = False  # Bochs only: machine time is held back to wall time
     log: Path | None = None
     threads_per_core: int = 1
+    devices: tuple[str, ...] = ()  # Bochs only: more lines of its configuration
+    folders: tuple[Path, ...] = ()  # that those need
     bulk_disk: Path | None = None  # in the folder that the emulator runs in
 
 
@@ -65,7 +67,13 @@ class RunningMachine:
 
 @contextmanager
 def start_emulator(
-    name: str, argv: Sequence[str], folder: Path, image: Path, log: Path | None, pass_fds: Sequence[int] = ()
+    name: str,
+    argv: Sequence[str],
+    folder: Path,
+    image: Path,
+    log: Path | None,
+    pass_fds: Sequence[int] = (),
+    binds: Sequence[Path] = (),
 ) -> Iterator[Emulator]:
     """Run it in `folder`, where the image is `machine.iso`: no user's path has to be quoted for an emulator."""
     (folder / "machine.iso").unlink(missing_ok=True)
@@ -73,7 +81,7 @@ def start_emulator(
     log = log or folder / "emulator.log"
     with log.open("wb") as output:
         process = subprocess.Popen(
-            lab.command(argv, binds=[folder, image.resolve().parent]),
+            lab.command(argv, binds=[folder, image.resolve().parent, *binds]),
             cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=output,

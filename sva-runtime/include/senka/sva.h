@@ -14,6 +14,7 @@ enum {
 	SVA_MAX_UNITS = 1 << 20,
 	SVA_RAM_RANGES = 2,
 	SVA_NAME_SIZE = 32,
+	SVA_LINES = 16, /* of ISA interrupts */
 	SVA_POLICY_NAMES_SIZE = 96,
 
 	SVA_PAGE_SIZE = 1 << 12,
@@ -95,6 +96,7 @@ struct sva_system {
 	struct sva_defences defences;
 	char policies[SVA_POLICY_NAMES_SIZE]; /* the monitor's, with spaces between; ends with a zero */
 	uint8_t first_sibling[SVA_MAX_CPUS];  /* the lowest CPU on the same physical core */
+	uint8_t line_owners[SVA_LINES];       /* the domain that has the device on it, or 0 */
 	struct sva_domain_info domains[SVA_MAX_DOMAINS];
 	uint64_t free_units[SVA_MAX_UNITS / 64];
 };
@@ -120,8 +122,9 @@ enum sva_event {
 	SVA_EVENT_NONE,
 	SVA_EVENT_TIMER,
 	SVA_EVENT_KICK,
-	SVA_EVENT_SERIAL, /* edge-triggered, on CPU 0 */
-	SVA_EVENT_OTHER,  /* the runtime's own; may have ended this vCPU's halt */
+	SVA_EVENT_SERIAL,      /* edge-triggered, on CPU 0 */
+	SVA_EVENT_OTHER,       /* the runtime's own; may have ended this vCPU's halt */
+	SVA_EVENT_LINE = 0xe0, /* plus its number; edge-triggered, on CPU 0 */
 };
 
 enum sva_event sva_idle(void);

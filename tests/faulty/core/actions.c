@@ -15,6 +15,7 @@ struct placement {
 
 static struct placement placements[FAULTY_MAX_UNITS];
 static _Atomic uint64_t flags;
+static uint8_t spare_sector[SVA_SECTOR_SIZE];
 
 /* Tests find these by name. */
 [[gnu::used]] uint64_t faulty_scratch[4];
@@ -119,6 +120,8 @@ int64_t faulty_call_intrinsic(enum faulty_action action, uint64_t a, uint64_t b)
 		return SVA_OK;
 	case DO_ALERT_REPEAT:
 		return sva_alert_repeat(a);
+	case DO_BULK_TRANSFER:
+		return sva_bulk_transfer(a, 1, spare_sector, b & 1);
 	case DO_CLOCK_READ:
 		return sva_clock_read(a);
 	case DO_DOMAIN_LAUNCH:

@@ -195,6 +195,7 @@ PROOF(chipset_for_virtio)
 
 	any_chipset();
 	chipset_set_pci_line(any_below(SVA_MAX_DEVICES), either());
+	chipset_pulse_irq(14);
 	chipset_console_read(bytes, sizeof(bytes));
 	chipset_console_write(bytes, sizeof(bytes));
 	check(!chipset.lock.held, "the lock is released");

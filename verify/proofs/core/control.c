@@ -83,6 +83,19 @@ bool notice_send(uint32_t domain)
 	return either();
 }
 
+void carrier_reset(void)
+{
+}
+
+void carrier_receive(uint8_t)
+{
+}
+
+bool carrier_send(uint32_t)
+{
+	return either();
+}
+
 void sched_bill(uint32_t domain, uint64_t)
 {
 	check(is_guest(domain), "a guest pays");

@@ -45,6 +45,10 @@ void serial_forget_channel(void)
 {
 }
 
+void carrier_reset(void)
+{
+}
+
 void report_start(enum verb)
 {
 }

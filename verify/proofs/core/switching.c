@@ -98,6 +98,10 @@ enum sva_status sva_cpu_kick(uint32_t cpu)
 	return SVA_OK;
 }
 
+void lines_raise(uint32_t)
+{
+}
+
 enum sva_event sva_poll(void)
 {
 	enum sva_event event = any_below(SVA_EVENT_OTHER + 1);

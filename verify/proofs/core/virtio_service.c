@@ -61,6 +61,10 @@ void interrupts_power_on(uint32_t)
 {
 }
 
+void lines_deliver(void)
+{
+}
+
 void control_notice(const char *, uint32_t)
 {
 }

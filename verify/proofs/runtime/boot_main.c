@@ -30,6 +30,7 @@ const unsigned long core_stack_top = CONTROL_STACK_TOP;
 struct thread threads[SVA_MAX_THREADS];
 struct domain domains[SVA_MAX_DOMAINS];
 uint32_t thread_count;
+uint16_t bulk_port;
 static enum step step;
 static uint64_t domain_spaces[2];
 static struct {
@@ -125,6 +126,11 @@ void copy_bytes(void *to, const void *from, size_t size)
 	check(__CPROVER_w_ok(to, size), "a copy fits its place");
 	if (to == &domains[1].header)
 		domains[1].header.vcpus = 2;
+}
+
+void legacy_devices_assign(const struct bundle *bundle, const struct acpi *acpi)
+{
+	check(step == BITMAPS_BUILT && thread_count, "each domain gets its I/O bitmaps");
 }
 
 void pool_close(void)

@@ -50,7 +50,8 @@ static void check_event(enum sva_event (*take)(void))
 
 	enum sva_event event = take();
 
-	check(event <= SVA_EVENT_OTHER && !event == !pending_vector, "each interrupt is reported");
+	check((event <= SVA_EVENT_OTHER || event == pending_vector) && !event == !pending_vector,
+	      "each interrupt is reported");
 	check(machine.eois == (pending_vector && pending_vector != VECTOR_SPURIOUS), "each is acknowledged once");
 	check(shootdowns == (pending_vector == VECTOR_SHOOTDOWN), "the core cannot swallow a shootdown");
 }

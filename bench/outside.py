@@ -1,0 +1,123 @@
+"""Large transfers through the driver domain, beside its own; and through the bulk channel of `senka run`."""
+
+import json
+import os
+import re
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from senka.cleanup import work_folder
+from senka.sizes import MIB
+
+from .emulator import TIMEOUT_SECONDS
+from .job import LINUX_KERNEL, BenchError
+from .on_senka import SENKA, by_domain
+
+DIRECT, THROUGH = "driver", "guest"  # the domains' names
+LEAST_SHARE_PERCENT = 80
+DISK_MIB, NETWORK_MIB = 32, 1
+# Those of the machine that `senka run --rehearse` boots.
+SERIAL, SERVER, LOGIN = "BXHD00021", "192.168.10.1", "-u bochs -p bochs"
+
+# Each row's size, and its command.
+DISK_ROWS = {
+    "disk write": (DISK_MIB, f"dd if=/dev/zero of=$disk bs=4M count={DISK_MIB // 4} oflag=direct"),
+    "disk read": (DISK_MIB, f"dd if=$disk of=/dev/null bs=4M count={DISK_MIB // 4} iflag=direct"),
+}
+ROWS = DISK_ROWS | {
+    "network send": (NETWORK_MIB, f"ftpput {LOGIN} {SERVER} $name /tmp/file"),
+    "network receive": (NETWORK_MIB, f"ftpget {LOGIN} {SERVER} /tmp/copy $name"),
+}
+SET_UP = f"head -c {NETWORK_MIB * MIB} /dev/urandom > /tmp/file"
+CLOCK = "now() { { read _; read _; read _ _ ns _; } < /proc/timer_list; }"
+PLACES = {
+    DIRECT: "disk=/dev/sda name=direct link=outside",
+    THROUGH: "disk=/dev/vda name=through link=eth0",
+}
+
+
+class _Run:
+    def __init__(self, process: subprocess.Popen[bytes], socket: Path) -> None:
+        self._process = process
+        self._socket = socket
+        self._output = ""
+        self._commands = 0
+
+    def expect(self, pattern: str) -> re.Match[str]:
+        while not (match := re.search(pattern, by_domain(self._output))):
+            if not self._process.stdout or not (data := os.read(self._process.stdout.fileno(), MIB)):
+                raise BenchError(f"the system ended without printing {pattern!r}:\n{self._output}")
+            self._output += data.decode(errors="replace")
+        return match
+
+    def nanoseconds(self, domain: str, command: str) -> int:
+        """By the domain's own clock."""
+        self._commands += 1
+        report = f"echo took {self._commands} $status $((ns - from)) ns"
+        line = f"{CLOCK}; now; from=$ns; {{ {command}; }} 2> /tmp/log; status=$?; now; cat /tmp/log; {report}\n"
+        console = [SENKA, "ctl", "--socket", self._socket, "console", domain]
+        with subprocess.Popen(console, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0) as typist:
+            try:
+                if typist.stdin:
+                    typist.stdin.write(line.encode())
+                status, took = self.expect(rf"took {self._commands} (\d+) (\d+) ns").groups()
+            finally:
+                typist.terminate()
+        if status != "0":
+            raise BenchError(f"`{command}` failed in {domain}:\n{self._output}")
+        return int(took)
+
+
+@contextmanager
+def _running(folder: Path, tables: str, *options: str | Path) -> Iterator[_Run]:
+    keys = {"name": THROUGH, "kernel": LINUX_KERNEL, "initrd": LINUX_KERNEL.with_name("initrd.img"), "memory": "256M"}
+    text = "".join(f"{key} = {json.dumps(str(value), ensure_ascii=False)}\n" for key, value in keys.items())
+    (folder / "system.toml").write_text(f'[[domain]]\n{text}cmdline = "console=ttyS0 quiet"\n{tables}')
+    with (folder / "disk").open("wb") as disk:
+        disk.truncate(2 * DISK_MIB * MIB)
+    command = [SENKA, "run", "system.toml", "--socket=socket", "--no-pace", f"--timeout={TIMEOUT_SECONDS}", *options]
+    with subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        try:
+            yield _Run(process, folder / "socket")
+        finally:
+            process.terminate()
+
+
+def measure_driver_domain() -> dict[str, dict[str, float]]:
+    """MB in a second of machine time, by domain and row. Each domain has a CPU of its own."""
+    tables = (
+        f'cpus = [1]\n[[domain.disk]]\nserial = "{SERIAL}"\nsize = "{DISK_MIB}M"\n'
+        '[[domain.net]]\nswitch = "lan"\noutside = true\n'
+        '[driver]\nports = ["ata1", "ne2000"]\ncpus = [0]\nshell = true\n'
+    )
+    rates: dict[str, dict[str, float]] = {}
+    with work_folder() as folder, _running(folder, tables, "--cpus=2", "--rehearse=disk") as run:
+        run.expect("(?s)built-in shell.*built-in shell")
+        for number, (domain, place) in enumerate(PLACES.items(), 15):
+            network = f"ip link set $link up; ip addr add 192.168.10.{number}/24 dev $link"
+            # The first transfer pays for the memory that it touches.
+            run.nanoseconds(domain, f"{place}; {SET_UP}; {network}; {DISK_ROWS['disk read'][1]}")
+            rates[domain] = {
+                row: size * MIB * 1000 / run.nanoseconds(domain, command) for row, (size, command) in ROWS.items()
+            }
+    return rates
+
+
+def measure_bulk_channel() -> dict[str, float]:
+    """MB in a second of wall time, between a guest and its disk's file."""
+    rates = {}
+    with work_folder() as folder, _running(folder, '[[domain.disk]]\npath = "disk"\n') as run:
+        run.expect("built-in shell")
+        run.nanoseconds(THROUGH, f"{PLACES[THROUGH]}; {SET_UP}; {DISK_ROWS['disk read'][1]}")
+        for row, (size, command) in DISK_ROWS.items():
+            start = time.monotonic()
+            run.nanoseconds(THROUGH, f"for _ in 1 2 3 4; do {command}; done")
+            rates[row] = 4 * size * MIB / 1e6 / (time.monotonic() - start)
+    return rates
+
+
+def share_percent(rates: dict[str, dict[str, float]], row: str) -> int:
+    return round(100 * rates[THROUGH][row] / rates[DIRECT][row])
