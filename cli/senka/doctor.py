@@ -127,9 +127,7 @@ def _judge_firmware(root: Path) -> Finding:
 def _judge_iommu(root: Path) -> Finding:
     if (root / "sys/firmware/acpi/tables/DMAR").exists():
         return Finding(Verdict.OK, "VT-d", "the firmware describes an IOMMU")
-    return Finding(
-        Verdict.NOTE, "VT-d", 'none, so no PCI device can be passed through; see the firmware settings'
-    )
+    return Finding(Verdict.NOTE, "VT-d", "none, so no PCI device can be passed through; see the firmware settings")
 
 
 def _number(path: Path) -> int:

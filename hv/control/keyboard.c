@@ -54,9 +54,9 @@ static uint32_t modifier_of(uint8_t code, bool extended)
 	case CODE_RIGHT_SHIFT:
 		return extended ? 0 : SHIFT << 1;
 	case CODE_CONTROL:
-		return (uint32_t)CONTROL << extended;
+		return extended ? CONTROL << 1 : CONTROL;
 	case CODE_ALT:
-		return (uint32_t)ALT << extended;
+		return extended ? ALT << 1 : ALT;
 	case CODE_CAPS_LOCK:
 		return CAPS_LOCK;
 	default:

@@ -175,7 +175,7 @@ static char wanted_at(uint64_t line, uint32_t column)
 
 	if (line == focused->line && column == focused->column)
 		return '_';
-	return character ? character : ' ';
+	return (char)(character ? character : ' ');
 }
 
 void terminal_draw(uint32_t cells)

@@ -29,9 +29,7 @@ def test_linux_boots_every_way_with_screen_keyboard_and_power(tmp_path, monkeypa
     scripts = [HERE / "boot_scenarios.py", HERE / "boot_qemu.py"]
     command = [sys.executable, str(scripts[0]), str(image), str(address_of("nmi_count")), *SCENARIOS]
     with (tmp_path / "output").open("wb") as file:
-        status = nested.run(
-            command, [image, *scripts], file, machine=MACHINE, timeout=3600, python=True
-        )
+        status = nested.run(command, [image, *scripts], file, machine=MACHINE, timeout=3600, python=True)
     output = (tmp_path / "output").read_text()
     assert status == 0, output
     assert re.findall(r"^(\w+): ok", output, re.MULTILINE) == SCENARIOS
