@@ -139,6 +139,43 @@ CASE(bad_rings, are_refused_as_queues)
 	}
 }
 
+/* The balloon and the entropy device take one unit back and forth, each time for the price of zeroing it. */
+CASE(hog, keeps_two_devices_busy)
+{
+	const struct virtio balloon = virtio_find(BALLOON_SLOT, 0, &other_rings);
+	const struct virtio entropy = virtio_find(ENTROPY_SLOT, 0, &rings);
+	uint64_t end = rdtsc() + ticks_from_us(option_number("us", 0));
+
+	virtio_start(&balloon, PLAIN_FEATURES);
+	virtio_start(&entropy, PLAIN_FEATURES);
+	for (unsigned i = 0; i < SVA_MAX_DESCRIPTORS; i++)
+		virtio_describe(table, i, spare_ram().base, LARGE_PAGE_SIZE,
+				i + 1 < SVA_MAX_DESCRIPTORS ? WRITE | NEXT : WRITE);
+	virtio_describe(other_rings.descriptors, 0, (uintptr_t)table, SVA_MAX_DESCRIPTORS * sizeof(table[0]), INDIRECT);
+	rings.descriptors[0] = other_rings.descriptors[0];
+	while (rdtsc() < end) {
+		rings.available.index = rings.used.index + QUEUE_SIZE;
+		other_rings.available.index = other_rings.used.index + 1;
+		virtio_kick(&entropy);
+		virtio_kick(&balloon);
+	}
+	CHECK(!virtio_is_broken(&entropy) && !virtio_is_broken(&balloon) && rings.used.index > QUEUE_SIZE);
+}
+
+CASE(neighbour, is_woken_on_time)
+{
+	uint64_t end = rdtsc() + ticks_from_us(option_number("us", 0)), worst = 0;
+
+	for (uint64_t start; (start = rdtsc()) < end;) {
+		sleep_us(1000);
+
+		uint64_t slept = rdtsc() - start;
+
+		worst = slept > worst ? slept : worst;
+	}
+	CHECK_WITHIN(worst, 0, ticks_from_us(1000 + 500));
+}
+
 static struct virtio victim;
 static _Atomic bool done;
 

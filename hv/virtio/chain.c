@@ -3,7 +3,18 @@
 #include "memory.h"
 #include "vcpu.h"
 
+enum {
+	DESCRIPTOR_COST = 1024 /* as bytes copied: each may need a mapping of its own */
+};
+
 SVA_THREAD_PRIVATE uint32_t chain_waits;
+
+/* After zeroing a unit, which is as long as the core may keep a CPU. A guest can ask for that without end. */
+static void take_a_break(void)
+{
+	sched_poll();
+	chain_waits++;
+}
 
 /* Whether the call that returned `result` should be made again. */
 static OUT_OF_LINE bool overcome(int32_t result)
@@ -14,7 +25,7 @@ static OUT_OF_LINE bool overcome(int32_t result)
 		memory_wait_for_shootdown();
 	else
 		return false;
-	chain_waits++;
+	take_a_break();
 	/* With overcommit this can go on for long, and must not hold up a pause or a stop. */
 	return vcpu_obey_pause();
 }
@@ -27,7 +38,7 @@ bool chain_open(struct virtio_device *device, struct chain *chain, uint32_t queu
 		if (status == SVA_ABSENT || !overcome(status))
 			return false;
 	*chain = (struct chain){sva_chain.readable, sva_chain.writable, (uint16_t)number, (uint16_t)queue};
-	virtio_spend(device, 0);
+	virtio_spend(device, sva_chain.descriptors * DESCRIPTOR_COST);
 	return true;
 }
 
@@ -87,7 +98,7 @@ bool chain_release(struct virtio_device *device, const struct chain *chain)
 	virtio_spend(device, result >= 0 ? SVA_UNIT_SIZE : 0);
 	if (result >= 0) {
 		memory_reclaim((uint32_t)result);
-		chain_waits++;
+		take_a_break();
 	}
 	return result >= 0 || result == SVA_ABSENT || overcome(result);
 }

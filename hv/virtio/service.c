@@ -129,6 +129,9 @@ OUT_OF_LINE bool virtio_attend(void)
 		lines_deliver();
 	for (uint32_t rest = (signalled | promised) & ~(1U << LINES_SLOT); rest; rest &= rest - 1)
 		slept |= virtio_serve(lowest_bit(rest), promised >> lowest_bit(rest) & 1 ? EVENT_ALL : EVENT_SIGNAL);
+	/* Or one device's break would pass during another's turn, and the guest would get none. */
+	if (promised && virtio_promise.slots)
+		virtio_promise.due = max(virtio_promise.due, clock_now() + clock_from_us(GUEST_TURN_US));
 	return slept;
 }
 

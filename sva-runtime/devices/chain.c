@@ -38,9 +38,10 @@ static struct queue *enabled_queue(struct device *device, uint32_t index)
 	return index < SVA_MAX_QUEUES && device->virtio.queues[index].enabled ? &device->virtio.queues[index] : NULL;
 }
 
-/* Only for the core's information: the copies follow the chain again, and rely on none of this. */
-static enum sva_status measure(struct device *device, struct cursor cursor)
+/* For the core's information: the copies follow the chain again, for no more steps than were counted here. */
+static enum sva_status measure(struct device *device, struct cursor *first)
 {
+	struct cursor cursor = *first;
 	uint64_t readable = 0, writable = 0;
 
 	for (;;) {
@@ -57,6 +58,8 @@ static enum sva_status measure(struct device *device, struct cursor cursor)
 		return virtio_break(device);
 	sva_chain.readable = (uint32_t)readable;
 	sva_chain.writable = (uint32_t)writable;
+	sva_chain.descriptors = cursor.steps;
+	first->steps += SVA_MAX_DESCRIPTORS - cursor.steps;
 	return SVA_OK;
 }
 
@@ -75,7 +78,7 @@ static enum sva_status open_next(struct device *device, uint32_t number, struct 
 	};
 	status = ring_step(device, &chain->cursor);
 	if (status == SVA_OK)
-		status = measure(device, chain->cursor);
+		status = measure(device, &chain->cursor);
 	if (status != SVA_OK)
 		return status;
 	queue->opened++;
@@ -203,6 +206,7 @@ static int32_t release_piece(struct device *device, struct chain *chain)
 
 	int32_t unit = size == UNIT_SIZE ? ram_release_posted(address) : SVA_ABSENT;
 
+	device->released_at = self.domain->released_at;
 	return unit < 0 ? SVA_ABSENT : unit;
 }
 
@@ -228,7 +232,7 @@ enum sva_status chain_close(uint32_t slot, uint32_t number)
 	const struct chain *chain = &device->chains[number];
 
 	/* Or the guest could take the memory back, and lose what it stores through a stale translation. */
-	if (unlikely(chain->has_gap) && !shootdown_has_passed(self.domain->released_at))
+	if (unlikely(chain->has_gap) && !shootdown_has_passed(device->released_at))
 		return unlock_with(device, SVA_BUSY);
 
 	enum sva_status status =

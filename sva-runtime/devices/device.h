@@ -51,6 +51,7 @@ struct virtio {
 
 struct device {
 	struct lock lock;
+	uint64_t released_at; /* a flush epoch: until then the guest must not take back what it reported */
 	uint32_t resets;
 	bool running; /* its queues may be used */
 	struct virtio virtio;

@@ -6,6 +6,7 @@
 #include <linux/virtio_ring.h>
 
 #include "guest/vcpu.h"
+#include "memory/shootdown.h"
 
 enum {
 	READY = VIRTIO_CONFIG_S_FEATURES_OK | VIRTIO_CONFIG_S_DRIVER_OK,
@@ -79,7 +80,9 @@ static struct virtio_pci_common_cfg registers_of(const struct device *device)
 		.guest_feature = half(virtio->features & device->template.features, virtio->feature_select),
 		.msix_config = shown(device)->config_vector,
 		.num_queues = device->template.queue_count,
-		.device_status = virtio->status,
+		/* A driver waits for a zero before it takes its buffers back. */
+		.device_status =
+			virtio->status | (shootdown_has_passed(device->released_at) ? 0 : VIRTIO_CONFIG_S_ACKNOWLEDGE),
 		.queue_select = virtio->queue_select,
 		.queue_size = queue.size,
 		.queue_msix_vector = exists ? shown(device)->queue_vectors[virtio->queue_select] : VIRTIO_MSI_NO_VECTOR,
@@ -152,7 +155,7 @@ enum sva_exit_reason virtio_access(gpa_t address, uint32_t size, bool writes, ui
 {
 	struct device *device = device_at((address.raw - LAUNCH_COMMON_CONFIG) / PAGE_SIZE);
 	uint64_t offset = address.raw % PAGE_SIZE;
-	bool decodes = device && device->template.queue_count;
+	bool decodes = device && device->template.queue_count && device->config[PCI_COMMAND / 4] & PCI_COMMAND_MEMORY;
 
 	/* What follows the structure reads as zeros: its later fields need features that are not offered. */
 	if (!writes)

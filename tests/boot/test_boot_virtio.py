@@ -20,6 +20,10 @@ def test_bad_rings_harm_only_their_device(run):
     assert "domain good: PCI" not in system.log
 
 
+def test_busy_devices_do_not_keep_the_cpu(run):
+    run(bare_metal("hog", "us=20000", name="hog"), bare_metal("neighbour", "us=30000", name="neighbour"))
+
+
 def test_rings_changed_in_mid_flight(run):
     run(bare_metal("racing_rings", vcpus=2), cpus=2)
 

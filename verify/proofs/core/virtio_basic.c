@@ -14,7 +14,7 @@ UNWIND(balloon_serve, 1, 5);
 struct sva_chain sva_chain;
 static struct virtio_device the_device = {.layout = layouts};
 static uint32_t opens_left = 1, releases_left = 1, unreclaimed;
-static bool has_stumbled, has_slept;
+static bool has_stumbled, has_slept, has_polled;
 
 /* At most once a call has to be made again, or a copy is short. */
 static bool stumbles(void)
@@ -37,7 +37,7 @@ enum sva_status sva_chain_open(uint32_t, uint32_t chain, uint32_t queue, uint32_
 		return either() ? SVA_ABSENT : any_failure();
 	opens_left--;
 	havoc(sva_chain);
-	assume(sva_chain.readable <= 8);
+	assume(sva_chain.readable <= 8 && sva_chain.descriptors <= SVA_MAX_DESCRIPTORS);
 	return SVA_OK;
 }
 
@@ -84,6 +84,11 @@ void memory_back(uint64_t)
 	has_slept = true;
 }
 
+void sched_poll(void)
+{
+	has_polled = true;
+}
+
 void memory_wait_for_shootdown(void)
 {
 	has_slept = true;
@@ -124,7 +129,8 @@ static void begin(void)
 
 static void finish(void)
 {
-	check(has_slept == (chain_waits != 0), "every wait is counted");
+	check(has_slept == (chain_waits != 0) && has_polled == has_slept,
+	      "every long step is counted, and lets others run");
 }
 
 PROOF(virtio_entropy)

@@ -95,7 +95,7 @@ enum sva_status ring_add_used(struct device *device, struct queue *queue, uint32
 	check(queue == &my_device.virtio.queues[chain->queue] && head == chain->head,
 	      "a chain goes back to where it came from");
 	check(length <= bytes_written, "the used length is no more than was written");
-	check(!chain->has_gap || my_domain.released_at <= passed_epoch, "no TLB reaches what it released");
+	check(!chain->has_gap || my_device.released_at <= passed_epoch, "no TLB reaches what it released");
 	used_entries += status == SVA_OK;
 	return status;
 }
@@ -262,6 +262,7 @@ PROOF(sva_chain_release)
 		use_posted(posted.next, posted.left - chain->cursor.left, true); /* passed over */
 	finish_on_open_chain();
 	check(implies(result >= 0 || result == SVA_ABSENT, chain->has_gap), "what follows does not count as written");
+	check(result < 0 || my_device.released_at == my_domain.released_at, "the device waits for the shootdown");
 }
 
 PROOF(sva_chain_close)

@@ -35,6 +35,11 @@ void copy_bytes(void *to, const void *from, size_t size)
 	__CPROVER_havoc_object(to);
 }
 
+bool shootdown_has_passed(uint64_t epoch)
+{
+	return !epoch;
+}
+
 static uint32_t word;
 static exit_record record_before;
 
@@ -91,6 +96,8 @@ PROOF(virtio_common_configuration)
 	check_shows_only_the_slot(virtio_access(address, 1U << any_below(4), writes, &value), writes);
 	finish();
 	check(writes || same(my_device.virtio, device_before.virtio), "a read changes nothing");
+	check(!my_device.released_at || registers_of(&my_device).device_status,
+	      "a reset is not over before its releases are");
 }
 
 PROOF(pci_configuration)

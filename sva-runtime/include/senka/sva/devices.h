@@ -35,6 +35,7 @@ struct sva_chain {
 	uint64_t unbound;  /* with SVA_UNBOUND: the unit of guest RAM to bind before trying again */
 	uint32_t readable; /* after sva_chain_open(): its bytes of each kind */
 	uint32_t writable;
+	uint32_t descriptors;
 };
 
 extern struct sva_chain sva_chain;
