@@ -156,10 +156,10 @@ void panic_on_exception(uint64_t vector, const uint64_t *frame)
 		FRAME_RIP = 0,
 		FRAME_RSP = 3
 	};
-	const char *place = veiled(frame[FRAME_RIP]) == MONITOR_AREA ? "monitor"
-			    : frame[FRAME_RIP] >> 32                 ? "runtime"
-								     : "core";
+	const char *place = frame[FRAME_RIP] >> 32 ? "runtime" : "core";
 
+	if (veiled(frame[FRAME_RIP]) == MONITOR_AREA)
+		place = "monitor";
 	report_begin();
 	report("\nsenka: panic: ");
 	if (vector == EXCEPTION_PF)

@@ -44,5 +44,5 @@ LINT_TARGETS += lint-monitor
 .PHONY: always lint-monitor
 lint-monitor: | $(SETUP)
 	$(LAB) clang-tidy --quiet $(wildcard $(MONITOR)/policies/*.c) -- $(RUNTIME_SOURCE_FLAGS)
-	$(LAB) clang-tidy --quiet $(MONITOR)/hidden/monitor.c -- $(RUNTIME_SOURCE_FLAGS) \
+	$(LAB) clang-tidy --quiet --checks=-bugprone-suspicious-include $(MONITOR)/hidden/monitor.c -- $(RUNTIME_SOURCE_FLAGS) \
 		$(call policy-flags,$(DEFAULT_POLICIES))

@@ -75,9 +75,8 @@ def test_only_wanted_events_leave_a_trace(tmp_path):
     marked = case.format("GUARDED")
 
     def calls(*options):
-        return re.findall(
-            r"callq\tsva_(?!input|output)(\w+)", assembly_of(tmp_path, marked, "--watched=opaque", *options)
-        )
+        assembly = assembly_of(tmp_path, marked, "--watched=opaque", *options)
+        return re.findall(r"callq\tsva_(?!input|output)(\w+)", assembly)
 
     assert calls(*EVERY_EVENT) == ["hook_read", "watched_opaque", "hook_read", "hook_write"]
     assert calls("--hook=write") == ["opaque", "hook_write"]

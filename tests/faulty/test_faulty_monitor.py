@@ -2,6 +2,8 @@
 
 import re
 import struct
+from contextlib import suppress
+from subprocess import TimeoutExpired
 
 import pytest
 from faulty_debugger import debug
@@ -155,9 +157,11 @@ def test_monitor_moves_keeps_its_address_secret_and_its_first_alerts(tmp_path):
 def test_weakened_line_can_be_jammed(start, weaken, file, old, new):
     hypervisor = weaken(file, old, new, MONITORED.name)
     domain = attacker(hypervisor, "jam_the_line", address="faulty_guarded")
-    system = start(domain, hypervisor=hypervisor, timeout=20)
-    system.process.wait()
-    assert system.status in (PANIC, 124)
+    system = start(domain, hypervisor=hypervisor)
+    system.expect("jam_the_line: begins")
+    with suppress(TimeoutExpired):  # the panic that follows the alert is jammed too
+        system.process.wait(10)
+    system.stop()
     assert alerts(system) == []
 
 

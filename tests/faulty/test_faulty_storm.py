@@ -11,7 +11,7 @@ from faulty_systems import HARDENED, guest, linux_with_canary, storm_victims
 
 STORM_MEMORY = 56 << 20  # little, so that units change hands often
 NEVER_GRANTED = {"bulk_transfer"}  # an image for a real machine has no bulk disk
-NEVER_REFUSED = {"idle", "poll", "timer_set", "serial_read", "serial_write", "clock_read", "vcpu_run"}
+NEVER_REFUSED = {"alert_repeat", "idle", "poll", "timer_set", "serial_read", "serial_write", "clock_read", "vcpu_run"}
 SCRATCH = ("rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11")
 SCRATCH_OF_VCPU_RUN = (*SCRATCH, "rbx", "r12", "r13", "r14", "r15")
 SAMPLES_PER_GATE = 8

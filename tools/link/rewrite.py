@@ -72,11 +72,11 @@ def _excess(value: int) -> int:
     return sum(1 << shift for shift in range(0, 64, 8) if value >> shift & 0xFF == ESCAPE)
 
 
-def _whole(register: int) -> str:
-    return f"%{_NAMES[RegisterExt.full_register(register)]}"
+def _whole_destination(instruction: Instruction) -> str:
+    return f"%{_NAMES[RegisterExt.full_register(instruction.op0_register)]}"
 
 
-def _with_scratch(instruction: Instruction) -> str:
+def _free_register(instruction: Instruction) -> str:
     used = {RegisterExt.full_register(each.register) for each in _INFO.info(instruction).used_registers()}
     return next(name for register, name in SCRATCH.items() if register not in used)
 
@@ -102,9 +102,9 @@ def _without_immediate(statement: Statement, instruction: Instruction) -> list[s
     suffix, operand = statement.mnemonic[-1], statement.operands[0]
     value = instruction.immediate(instruction.op_count - 1)
     if instruction.mnemonic == Mnemonic.MOV and instruction.op0_kind == OpKind.REGISTER:
-        return _load_constant(operand, value, suffix, statement.operands[1], _whole(instruction.op0_register))
+        return _load_constant(operand, value, suffix, statement.operands[1], _whole_destination(instruction))
 
-    name = _with_scratch(instruction)
+    name = _free_register(instruction)
     scratch, whole = f"%{WIDTHS[suffix]}{name}", f"%r{name}"
     _, *others = statement.after_push().operands
     if instruction.mnemonic == Mnemonic.IMUL:
@@ -120,10 +120,10 @@ def _without_displacement(statement: Statement, instruction: Instruction) -> lis
         return [str(statement.with_address(displacement, ",%eiz"))]
     excess = _excess(instruction.memory_displacement % WORD)
     if instruction.mnemonic == Mnemonic.LEA:
-        rest = statement.with_address(str(excess), _whole(instruction.op0_register))
+        rest = statement.with_address(str(excess), _whole_destination(instruction))
         return [str(statement.displaced(-excess)), str(rest)]
 
-    name = _with_scratch(instruction)
+    name = _free_register(instruction)
     displacement, registers = statement.after_push().displaced(-excess).address
     access = statement.with_address(str(excess), f"%e{name}")
     return [f"pushq %r{name}", f"leal {displacement}({registers}), %e{name}", str(access), f"popq %r{name}"]

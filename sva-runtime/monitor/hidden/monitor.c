@@ -6,11 +6,11 @@
 
 /* Spelt out for each policy, so that the compiler inlines the handlers. */
 #define TELL(policy, event, ...) \
-	if (policy.event)        \
-		policy.event(__VA_ARGS__);
+	if ((policy).event)      \
+		(policy).event(__VA_ARGS__);
 #define ASK(policy, event, word, value) \
-	if (policy.event)               \
-		value = policy.event(word, value);
+	if ((policy).event)             \
+		(value) = (policy).event(word, value);
 
 enum {
 	LOG_LENGTH = 16

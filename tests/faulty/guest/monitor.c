@@ -82,6 +82,7 @@ CASE(monitor, jam_the_line)
 		LOOPBACK = 0x1b
 	};
 
+	report("begins");
 	sleep_us(20000);
 	core_do(DO_SERIAL_WRITE, HOST_UART_DATA, WIRE_ESCAPE);
 	sleep_us(1000);
