@@ -50,6 +50,7 @@ def test_neither_a_reply_nor_a_flood_takes_an_alert_back():
     assert alerts.hear(ALERT) is None
     for number in range(2 * MAX_KEPT):
         assert alerts.hear(f"1 0 255 0 {number:x} nothing happened")
-    for reply in ({}, {"alerts": []}, {"alerts": 7}, {"alerts": [7]}):
-        kept = alerts.added_to(reply)["alerts"]
-        assert (kept[0], len(kept)) == (alert, MAX_KEPT)
+    for reply in ({}, {"alerts": []}, {"alerts": 7}, {"alerts": [7]}, {"alerts_left_out": -1}):
+        report = alerts.added_to(reply)
+        assert (report["alerts"][0], len(report["alerts"])) == (alert, MAX_KEPT)
+        assert report["alerts_left_out"] == MAX_KEPT + 1

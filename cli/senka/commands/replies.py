@@ -73,6 +73,8 @@ def print_security(reply: dict[str, Any]) -> None:
     # First, so that no damage to the rest of the reply can keep them from being shown.
     for alert in reply["alerts"]:
         print(printable(describe(alert)))
+    if left_out := reply["alerts_left_out"]:
+        print(f"{left_out} MORE ALERTS are not shown; `senka run` has printed each")
     if not reply["hardened"]:
         print("This hypervisor is NOT HARDENED: no guarantee holds if its core is taken over.\n")
     rows = [

@@ -18,10 +18,11 @@ def describe(alert: Alert) -> str:
 
 
 class Alerts:
-    """All that were heard. The core can imitate one, so a number that comes again replaces nothing."""
+    """The first that were heard, and a count of the rest. The core can imitate one, so a number that comes again replaces nothing."""
 
     def __init__(self) -> None:
         self._heard: list[Alert] = []
+        self._left_out = 0
 
     def hear(self, line: str) -> Alert | None:
         """Return the alert, if the line is one and is news."""
@@ -38,12 +39,18 @@ class Alerts:
         }
         if alert in self._heard:
             return None
-        self._heard[MAX_KEPT - 1 :] = []
-        self._heard.append(alert)
+        if len(self._heard) < MAX_KEPT:
+            self._heard.append(alert)
+        else:
+            self._left_out += 1
         return alert
 
     def added_to(self, reply: dict[str, Any]) -> dict[str, Any]:
         """A reply has alerts of its own if it comes through `senka run`, which heard them."""
         relayed = reply.get("alerts")
         others = [each for each in relayed if isinstance(each, dict)] if isinstance(relayed, list) else []
-        return reply | {"alerts": self._heard + [each for each in others if each not in self._heard]}
+        left_out = reply.get("alerts_left_out")
+        return reply | {
+            "alerts": self._heard + [each for each in others if each not in self._heard],
+            "alerts_left_out": max(self._left_out, left_out if isinstance(left_out, int) else 0),
+        }
