@@ -45,13 +45,12 @@ static struct bytes table_at(uint64_t address, uintptr_t memory, uint64_t limit)
 	return table.size >= HEADER_SIZE && fits(address, table.size, limit) ? table : (struct bytes){};
 }
 
-/* Empty at the end. */
-static struct bytes madt_entry(struct bytes madt, uint64_t offset)
+struct bytes acpi_record(struct bytes bytes, uint64_t offset, uint32_t width)
 {
-	uint64_t size = acpi_field(madt, offset + 1, 1);
+	uint64_t size = acpi_field(bytes, offset + width, width);
 
-	return size >= 2 && fits(offset, size, madt.size) ? (struct bytes){madt.start + offset, size}
-							  : (struct bytes){};
+	return size >= 2ULL * width && fits(offset, size, bytes.size) ? (struct bytes){bytes.start + offset, size}
+								      : (struct bytes){};
 }
 
 static void add_cpu(struct acpi *out, uint64_t apic_id, uint64_t flags, uint64_t placeholder)
@@ -72,7 +71,7 @@ static void read_madt(struct acpi *out, struct bytes madt)
 	struct bytes entry;
 
 	out->madt = madt;
-	for (uint64_t at = MADT_ENTRIES; (entry = madt_entry(madt, at)).size; at += entry.size)
+	for (uint64_t at = MADT_ENTRIES; (entry = acpi_record(madt, at, 1)).size; at += entry.size)
 		if (entry.start[0] == MADT_LOCAL_APIC)
 			add_cpu(out, acpi_field(entry, 3, 1), acpi_field(entry, 4, 4), UINT8_MAX);
 		else if (entry.start[0] == MADT_LOCAL_X2APIC)
@@ -89,13 +88,13 @@ struct isa_route acpi_route(const struct acpi *acpi, uint32_t isa_irq)
 	uint64_t interrupt = isa_irq;
 	struct bytes entry;
 
-	for (uint64_t at = MADT_ENTRIES; (entry = madt_entry(acpi->madt, at)).size; at += entry.size)
+	for (uint64_t at = MADT_ENTRIES; (entry = acpi_record(acpi->madt, at, 1)).size; at += entry.size)
 		if (entry.start[0] == MADT_OVERRIDE && acpi_field(entry, 3, 1) == isa_irq) {
 			interrupt = acpi_field(entry, 4, 4);
 			route.active_low = (acpi_field(entry, 8, 2) & POLARITY) == ACTIVE_LOW;
 		}
 	/* The I/O APIC whose first interrupt is nearest below. */
-	for (uint64_t at = MADT_ENTRIES; (entry = madt_entry(acpi->madt, at)).size; at += entry.size) {
+	for (uint64_t at = MADT_ENTRIES; (entry = acpi_record(acpi->madt, at, 1)).size; at += entry.size) {
 		uint64_t first = acpi_field(entry, 8, 4);
 
 		if (entry.start[0] == MADT_IOAPIC && first <= interrupt &&

@@ -27,4 +27,6 @@ struct isa_route {
 void acpi_read(struct acpi *out, const void *rsdp, uintptr_t memory, uint64_t limit);
 /* Fields are unaligned. One that a short, older table lacks reads as 0. */
 uint64_t acpi_field(struct bytes bytes, uint64_t offset, uint32_t size);
+/* One that starts with its type and its size, each `width` bytes wide. Empty at the end. */
+struct bytes acpi_record(struct bytes bytes, uint64_t offset, uint32_t width);
 struct isa_route acpi_route(const struct acpi *acpi, uint32_t isa_irq);

@@ -34,6 +34,11 @@ static inline struct sva_system *boot_system(void)
 	return (struct sva_system *)core_physical(&sva_system);
 }
 
+static inline struct sva_iommu *boot_iommu(void)
+{
+	return (struct sva_iommu *)core_physical(&sva_iommu);
+}
+
 static inline bool bytes_equal(const void *bytes, const char *text, size_t size)
 {
 	for (size_t i = 0; i < size; i++)

@@ -72,11 +72,14 @@ static const char *check_image(const struct launch_header *image, uint64_t size)
 {
 	if (size < sizeof(*image) || !bytes_equal(image->magic, LAUNCH_MAGIC, sizeof(image->magic)))
 		return "a launch image is missing";
-	if (image->version != LAUNCH_VERSION ||
-	    image->flags & ~(uint32_t)(LAUNCH_INSPECTABLE | LAUNCH_LEGACY_DEVICES | LAUNCH_SMALL_PAGES))
+	if (image->version != LAUNCH_VERSION || image->flags & ~(uint32_t)(LAUNCH_INSPECTABLE | LAUNCH_INSECURE_DMA |
+									   LAUNCH_LEGACY_DEVICES | LAUNCH_SMALL_PAGES))
 		return "a launch image is for another version of Senka";
 	if (!devices_are_valid(image, size - sizeof(*image)))
 		return "a domain's devices are malformed";
+	/* DMA reaches a whole unit, which with small pages is not zeroed until the guest touches it. */
+	if (image->selector_count > (image->flags & LAUNCH_SMALL_PAGES ? 0 : LAUNCH_SELECTORS))
+		return "a domain asks for too many real devices, or has small pages";
 	if (!image->vcpus || image->vcpus > SVA_MAX_VCPUS)
 		return "a domain has no vCPU, or too many";
 	if (!ram_is_valid(image->ram))

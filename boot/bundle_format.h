@@ -16,6 +16,8 @@ enum {
 	LAUNCH_SEGMENTS = 16,
 	LAUNCH_CPUID_RULES = 64,
 	LAUNCH_CONFIG_WORDS = 64,
+	LAUNCH_SELECTORS = 48,
+	LAUNCH_BY_ADDRESS = 0xffff,
 };
 
 #define LAUNCH_ADDRESS_LIMIT (1ULL << 39) /* RAM ends at or below this */
@@ -27,6 +29,7 @@ enum bundle_without {
 	WITHOUT_X2APIC = 1 << 2, /* on the host, unless firmware left it on */
 	WITHOUT_PAUSE_LOOP_EXITING = 1 << 3,
 	WITHOUT_VPID = 1 << 4,
+	WITHOUT_IOMMU = 1 << 8,
 };
 
 /* How a domain is run, as opposed to what it starts from. */
@@ -66,7 +69,8 @@ struct bundle {
 
 enum launch_flag {
 	LAUNCH_INSPECTABLE = 1 << 0,
-	LAUNCH_SMALL_PAGES = 1 << 1, /* page_size = "4K" */
+	LAUNCH_SMALL_PAGES = 1 << 1,  /* page_size = "4K" */
+	LAUNCH_INSECURE_DMA = 1 << 8, /* all its RAM but the first unit is the host's, at the same addresses */
 	/* The host's devices that have only ports. */
 	LAUNCH_ATA0 = 1 << 12,
 	LAUNCH_ATA1 = 1 << 13,
@@ -121,6 +125,15 @@ struct launch_device {
 	uint8_t reserved;
 };
 
+/* Where the BARs of real devices start. They end below the virtio devices'. */
+#define LAUNCH_HOST_BARS 0xc0000000ULL
+
+/* Picks the host's PCI functions by their class and subclass, which stand above their bus, device and function. */
+struct launch_selector {
+	uint32_t mask; /* with LAUNCH_BY_ADDRESS, the domain must get that one */
+	uint32_t value;
+};
+
 /* The start of a launch image, which its devices follow. Unused ranges and segments have size 0. */
 struct launch_header {
 	char magic[8];
@@ -129,10 +142,11 @@ struct launch_header {
 	uint32_t vcpus;
 	uint32_t cpuid_rule_count;
 	uint32_t device_count;
-	uint32_t reserved;
+	uint32_t selector_count;
 	struct launch_entry entry;
 	struct sva_range ram[SVA_RAM_RANGES];      /* whole units, ascending */
 	struct sva_range mmio[LAUNCH_MMIO_RANGES]; /* where the core answers; the local APIC needs no range */
 	struct launch_segment segments[LAUNCH_SEGMENTS];
 	struct launch_cpuid_rule cpuid_rules[LAUNCH_CPUID_RULES];
+	struct launch_selector selectors[LAUNCH_SELECTORS];
 };

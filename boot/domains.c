@@ -3,6 +3,7 @@
 #include "boot.h"
 #include "bundle.h"
 #include "cpuid_policy.h"
+#include "host_devices.h"
 #include "spaces.h"
 
 static void create_threads(struct domain *domain, uint64_t *space)
@@ -25,6 +26,7 @@ static void describe(const struct bundle_domain *entry, const struct domain *dom
 	info->overcommit = entry->overcommit;
 	info->vcpus = domain->header.vcpus;
 	info->inspectable = domain->header.flags & LAUNCH_INSPECTABLE;
+	info->insecure_dma = domain->header.flags & LAUNCH_INSECURE_DMA;
 	info->small_pages = domain_has_small_pages(domain);
 }
 
@@ -41,6 +43,7 @@ void domains_create(const struct bundle *bundle)
 		copy_bytes(&domain->header, bundle_image(bundle, i), sizeof(domain->header));
 		cpuid_policy_apply(domain);
 		spaces[domain->id] = spaces_build_domain(domain);
+		host_devices_add(spaces[domain->id], domain, bundle->domains[i].cpus);
 		describe(&bundle->domains[i], domain);
 	}
 	for (uint32_t i = 0; i < bundle->region_count; i++)

@@ -1,4 +1,5 @@
 /* The order of boot. */
+#include "assignment.h"
 #include "boot.h"
 #include "bulk/disk.h"
 #include "bundle.h"
@@ -11,6 +12,7 @@
 #include "platform.h"
 #include "pool.h"
 #include "processors.h"
+#include "remapping.h"
 #include "scan.h"
 #include "serial.h"
 #include "spaces.h"
@@ -70,6 +72,12 @@ static uint64_t find_low_page(const struct memory_map *map)
 		boot_fail("no clock runs that the TSC could be measured against");
 
 	processors_start(&acpi, find_low_page(map));
+	if (bundle->without & WITHOUT_IOMMU)
+		acpi.dmar.size = 0;
+	if (acpi.dmar.size || assignment_is_wanted(bundle))
+		pci_enumerate(acpi.mcfg);
+	remapping_start(acpi.dmar, map);
+	assignment_make(bundle, acpi.dmar);
 	features_probe(bundle->without);
 	boot_system()->defences.hardened = core_stack_top == CONTROL_STACK_TOP;
 	if (boot_system()->defences.hardened)

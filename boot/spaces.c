@@ -40,6 +40,17 @@ void spaces_add_monitor(void)
 	monitor_load(global_space);
 }
 
+uintptr_t spaces_map_registers(uint64_t physical, uint64_t size)
+{
+	static const char *next = (const char *)REGISTERS_BASE;
+
+	if (size > REGISTERS_END - (uintptr_t)next)
+		boot_fail("the firmware's tables name more registers than Senka can map");
+	tables_map(global_space, next, next + size, physical & PTE_ADDRESS, MAP_DATA | PTE_UNCACHEABLE | PTE_GLOBAL);
+	next += size;
+	return (uintptr_t)next - size;
+}
+
 static void build_link(uint64_t *space, uint32_t domain)
 {
 	uint64_t start = SVA_LINKS + domain * SVA_LINK_SIZE;
@@ -89,19 +100,22 @@ static void build_split_tables(uint64_t *space, struct domain *domain)
 	tables_populate(space, EPT_TABLE_BASE, EPT_TABLE_BASE + domain->split_tables * PAGE_SIZE);
 }
 
+struct device *spaces_add_device(uint64_t *space, struct domain *domain, uint32_t slot)
+{
+	struct device *device = pool_take_page();
+
+	*tables_entry(space, DEVICES_BASE + slot * PAGE_SIZE, LEVEL_PAGE) = (uintptr_t)device | MAP_DATA;
+	domain->devices |= 1U << slot;
+	return device;
+}
+
 static void build_devices(uint64_t *space, struct domain *domain)
 {
 	for (uint32_t slot = 0; slot < domain->header.device_count; slot++) {
 		const struct launch_device *template = bundle_device((const void *)domain->image.raw, slot);
 
-		if (!template->config[0])
-			continue;
-
-		struct device *device = pool_take_page();
-
-		copy_bytes(&device->template, template, sizeof(*template));
-		*tables_entry(space, DEVICES_BASE + slot * PAGE_SIZE, LEVEL_PAGE) = (uintptr_t)device | MAP_DATA;
-		domain->devices |= 1U << slot;
+		if (template->config[0])
+			copy_bytes(&spaces_add_device(space, domain, slot)->template, template, sizeof(*template));
 	}
 }
 

@@ -10,6 +10,10 @@ void spaces_build_global(uint64_t apic_page);
 void spaces_add_monitor(void);
 /* What the threads of a domain share, and its EPT. The control domain must come first. */
 uint64_t *spaces_build_domain(struct domain *domain);
+/* Maps a device's registers for the runtime, in every thread, and returns their address. */
+uintptr_t spaces_map_registers(uint64_t physical, uint64_t size);
+/* Its page, of zeros. */
+struct device *spaces_add_device(uint64_t *space, struct domain *domain, uint32_t slot);
 /* The domains' threads come after this. `bundle` is its physical address. */
 void spaces_add_region(uint64_t *const *domain_spaces, const struct bundle_region *region, uint64_t bundle);
 /* `domain_space` is null for an idle thread. */

@@ -4,6 +4,7 @@
 #include "control/notice.h"
 #include "devices/chipset.h"
 #include "memory.h"
+#include "passthrough/devices.h"
 #include "virtio/service.h"
 
 struct domain domains[SVA_MAX_DOMAINS];
@@ -51,6 +52,7 @@ void domain_vcpu_retired(void)
 static void launch(struct domain *domain)
 {
 	require(sva_domain_launch() == SVA_OK);
+	passthrough_bind_ram();
 	chipset_reset();
 	virtio_power_on();
 	notice_reset();
@@ -61,6 +63,16 @@ static void launch(struct domain *domain)
 	domain->phase = DOMAIN_UP;
 	alert_vcpus(this_domain.id);
 	control_wake();
+}
+
+static void run_launch(struct domain *domain)
+{
+	launch(domain);
+	while (domain->live)
+		sched_sleep(NEVER);
+	virtio_stop();
+	passthrough_stop();
+	memory_release_all();
 }
 
 void domain_main(uint32_t id)
@@ -77,11 +89,10 @@ void domain_main(uint32_t id)
 	for (;;) {
 		while (domain->phase != DOMAIN_STARTING)
 			sched_sleep(NEVER);
-		launch(domain);
-		while (domain->live)
-			sched_sleep(NEVER);
-		virtio_stop();
-		memory_release_all();
+		if (passthrough_reset())
+			run_launch(domain);
+		else
+			domain->ending = END_DEVICE_LOST | CRASH_STATUS << 8;
 		if (domain_end_reason(id) == END_REBOOT) {
 			domain->phase = DOMAIN_STARTING;
 			continue;

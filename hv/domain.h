@@ -20,6 +20,7 @@ enum end_reason {
 	END_OUTSIDE_RAM,
 	END_INVALID_STATE,
 	END_MONITOR,
+	END_DEVICE_LOST,
 };
 
 enum {

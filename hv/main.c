@@ -3,6 +3,7 @@
 #include "devices/wall_clock.h"
 #include "domain.h"
 #include "memory.h"
+#include "passthrough/devices.h"
 #include "vcpu.h"
 
 static atomic_bool scheduler_ready;
@@ -10,6 +11,7 @@ static atomic_bool scheduler_ready;
 [[noreturn]] static void idle_main(uint32_t cpu)
 {
 	if (cpu == 0) {
+		passthrough_set_aside();
 		memory_init();
 		wall_clock_init();
 		sched_init();

@@ -61,8 +61,10 @@ uint32_t memory_units_promised(uint32_t domain)
 {
 	const struct sva_domain_info *info = &sva_system.domains[domain];
 
-	return (uint32_t)min((uint64_t)info->scratch_units + (info->overcommit ? 0 : memory_units_wanted(domain)),
-			     UINT32_MAX);
+	/* With insecure_dma, all but the first unit was never in the pool. */
+	uint64_t ram = info->insecure_dma ? 1 : memory_units_wanted(domain);
+
+	return (uint32_t)min(info->scratch_units + (info->overcommit ? 0 : ram), UINT32_MAX);
 }
 
 uint32_t memory_units_held(uint32_t domain)

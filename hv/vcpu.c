@@ -7,6 +7,7 @@
 #include "hypercall.h"
 #include "memory.h"
 #include "msr.h"
+#include "passthrough/messages.h"
 #include "virtio/registers.h"
 #include "virtio/service.h"
 
@@ -129,10 +130,13 @@ static OUT_OF_LINE uint64_t handle_rare_exit(enum sva_exit_reason reason)
 	case SVA_EXIT_MMIO_WRITE:
 		if (virtio_has_address(sva_exit.address))
 			virtio_mmio_write(sva_exit.address, sva_exit.size, sva_exit.value);
+		else if (messages_has_address(sva_exit.address))
+			messages_write_table(sva_exit.address, sva_exit.size, sva_exit.value);
 		else
 			chipset_mmio_write(sva_exit.address, sva_exit.size, sva_exit.value);
 		break;
 	case SVA_EXIT_DEVICE:
+		messages_reconsider(operand);
 		virtio_changed(operand);
 		break;
 	case SVA_EXIT_MSR_READ:
@@ -187,6 +191,8 @@ static void write_port(uint16_t port, uint32_t value)
 
 static uint64_t read_mmio(uint64_t address)
 {
+	if (UNLIKELY(messages_has_address(address)))
+		return messages_read_table(address);
 	return virtio_has_address(address) ? virtio_mmio_read(address) : chipset_mmio_read(address);
 }
 

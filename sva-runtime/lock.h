@@ -1,6 +1,6 @@
 /*
  * A ticket lock, so that waiting is bounded: only the runtime holds one, and never while the core or a guest runs.
- * Lock order: a device's, its domain's, then the frame table's. A physical core's is held alone.
+ * Lock order: a device's, its domain's, then the frame table's or the IOMMU's. A physical core's is held alone.
  */
 #pragma once
 

@@ -23,6 +23,8 @@ LAUNCH_MMIO_RANGES = 8
 LAUNCH_SEGMENTS = 16
 LAUNCH_CPUID_RULES = 64
 LAUNCH_CONFIG_WORDS = 64
+LAUNCH_SELECTORS = 48
+LAUNCH_BY_ADDRESS = 0xFFFF
 LAUNCH_ADDRESS_LIMIT = 1 << 39
 LAUNCH_COMMON_CONFIG = 0xFE000000
 
@@ -33,6 +35,7 @@ class Without(IntFlag):
     X2APIC = 1 << 2
     PAUSE_LOOP_EXITING = 1 << 3
     VPID = 1 << 4
+    IOMMU = 1 << 8
 
 
 class Power(IntEnum):
@@ -44,6 +47,7 @@ class Power(IntEnum):
 class LaunchFlag(IntFlag):
     INSPECTABLE = 1 << 0
     SMALL_PAGES = 1 << 1
+    INSECURE_DMA = 1 << 8
     ATA0 = 1 << 12
     ATA1 = 1 << 13
     NE2000 = 1 << 14
@@ -109,6 +113,10 @@ class LaunchDevice(LittleEndianStructure):
     )
 
 
+class LaunchSelector(LittleEndianStructure):
+    _fields_ = (("mask", c_uint32), ("value", c_uint32))
+
+
 class LaunchHeader(LittleEndianStructure):
     _fields_ = (
         ("magic", c_char * 8),
@@ -117,10 +125,11 @@ class LaunchHeader(LittleEndianStructure):
         ("vcpus", c_uint32),
         ("cpuid_rule_count", c_uint32),
         ("device_count", c_uint32),
-        ("reserved", c_uint32),
+        ("selector_count", c_uint32),
         ("entry", LaunchEntry),
         ("ram", SvaRange * SVA_RAM_RANGES),
         ("mmio", SvaRange * LAUNCH_MMIO_RANGES),
         ("segments", LaunchSegment * LAUNCH_SEGMENTS),
         ("cpuid_rules", LaunchCpuidRule * LAUNCH_CPUID_RULES),
+        ("selectors", LaunchSelector * LAUNCH_SELECTORS),
     )

@@ -15,6 +15,7 @@ from .keys import NAME, NAME_RULE, FilePath, Flag, Number, Table
 from .keys.disk import MAX_DISKS, Disk
 from .keys.driver import Driver
 from .keys.net import MAX_CID, MAX_NETS, MIN_CID, Net
+from .keys.pci import MAX_PCI_DEVICES, PCI_RULE, PciDevice
 from .launch.platform import HIGH_RAM_BASE, LOW_RAM_LIMIT
 from .sizes import MIB, format_size, parse_size
 
@@ -22,8 +23,6 @@ MAX_DOMAINS = SVA_MAX_DOMAINS - 1  # one is the control domain
 MAX_DOMAIN_MEMORY = LAUNCH_ADDRESS_LIMIT - (HIGH_RAM_BASE - LOW_RAM_LIMIT)
 MAX_WEIGHT = 10_000
 MAX_FILE_SIZE = MIB
-
-_ABSENT_FEATURES = {"pci": "PCI pass-through"}
 
 
 class Domain(Table):
@@ -47,6 +46,8 @@ class Domain(Table):
         [], max_length=MAX_DOMAINS, description='a list of other domains\' names, as in vsock = ["db"]'
     )
     cid: Number | None = Field(None, ge=MIN_CID, le=MAX_CID, description=f"a whole number from {MIN_CID} to {MAX_CID}")
+    pci: list[PciDevice] = Field([], max_length=MAX_PCI_DEVICES, description=PCI_RULE)
+    insecure_dma: Flag = False
 
     @property
     def legacy_devices(self) -> tuple[str, ...]:
@@ -95,8 +96,6 @@ def _inner_tables(model: type[Table]) -> dict[str, type[Table]]:
 
 
 def _unknown_key(key: str, model: type[Table]) -> str:
-    if key in _ABSENT_FEATURES:
-        return f"this version of Senka has no {_ABSENT_FEATURES[key]}; remove it"
     in_domain = _inner_tables(Domain)
     if model is not Domain and key in in_domain:
         return f"belongs to a domain; head its table [[domain.{key}]]"

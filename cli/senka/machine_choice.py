@@ -68,6 +68,10 @@ def choose_machine(
     if model not in bochs_config.TSC_HZ:
         raise InputError(f"--cpu-model: {cpu_model!r} is not one of {', '.join(bochs_config.TSC_HZ)}")
     _check_cpus(system, cpus)
+    for domain in system.domains:
+        if domain.pci:
+            fix = "remove the key, or write the system with `senka image` and boot that"
+            raise system.refusal("pci", f"the machine of `senka run` has no device to pass through; {fix}", domain)
     # Idle time that races ahead would end a guest's waits for the network at once.
     paced = os.isatty(0) or bool(system.outside.networks) if pace is None else pace
     return Machine(_choose_memory(system, cpus, firmware, memory), cpus, firmware, model, paced, log)

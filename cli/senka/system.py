@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from . import devices
+from . import devices, passthrough
 from .bundle_format import SVA_MAX_THREADS, SVA_MAX_UNITS
 from .config import Domain, read_tables
 from .devices.device import Bus
@@ -41,6 +41,12 @@ class System:
     def outside(self) -> Outside:
         return Outside(self.domains, self.regions, self.streams, hosted=self.hosted)
 
+    def load_kernel(self, domain: Domain, ram_base: int = 0) -> None:
+        try:
+            self.kernels[domain.name] = load_kernel(domain, ram_base)
+        except SettingError as error:
+            raise _refusal(self.path, error, domain) from None
+
     def bundle_size(self) -> int:
         return sum(map(image.size_limit, self.kernels.values())) + self.regions.stored_size()
 
@@ -61,7 +67,8 @@ class System:
         guests = sum(domain.memory for domain in self.domains)
         own = OWN_MEMORY + guests // RAM_PER_OWN_BYTE + OWN_MEMORY_PER_THREAD * self.threads(cpus)
         scratch = sum(map(self.scratch_units, self.domains)) * UNIT_SIZE
-        return align_up(guests + scratch + own + self.regions.memory_size() + self.bundle_size(), UNIT_SIZE)
+        total = align_up(guests + scratch + own + self.regions.memory_size() + self.bundle_size(), UNIT_SIZE)
+        return max(total, *(kernel.memory.low_ram.stop for kernel in self.kernels.values()))
 
     def refusal(self, key: str, problem: str, domain: Domain | None = None) -> InputError:
         return _refusal(self.path, SettingError(key, problem), domain)
@@ -103,14 +110,13 @@ def read_system(path: Path, *, hosted: bool | None = None) -> System:
     """Unless told, it is for `senka run` if that has a file for every disk."""
     system = _read_domains(path, hosted)
     for domain in system.domains:
-        try:
-            system.kernels[domain.name] = load_kernel(domain)
-        except SettingError as error:
-            raise _refusal(path, error, domain) from None
+        system.load_kernel(domain)
     try:
         system.buses.update(devices.plan(system.domains, system.regions, system.outside))
     except SettingError as error:
         raise _refusal(path, error, None) from None
     system.streams.place_table()
     system.check_limits(cpus=1)
+    passthrough.check(system)
+    passthrough.move_insecure_ram(system)
     return system

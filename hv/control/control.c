@@ -8,6 +8,8 @@
 #include "control/serial.h"
 #include "domain.h"
 #include "memory.h"
+#include "passthrough/devices.h"
+#include "passthrough/log.h"
 #include "streams/carrier.h"
 
 enum {
@@ -152,7 +154,7 @@ static bool run_pass(void)
 	serial_begin();
 	receive();
 	while (serial_wants_more()) {
-		if (management_send())
+		if (management_send() || passthrough_log_send())
 			control.payer = 0;
 		else if (!serve_a_console())
 			break;
@@ -178,6 +180,16 @@ static bool admit(uint32_t domain)
 			     sva_system.cpu_count - 1);
 		return false;
 	}
+	if (!passthrough_has_its_ram(domain)) {
+		const struct sva_range *ram = &sva_system.domains[domain].ram[1];
+
+		serial_print(
+			WIRE_LOG,
+			"senka: with insecure_dma, domain %s needs this machine's RAM from %u to %u MiB, and not all of "
+			"that is free: give it less memory\n",
+			name, (uint32_t)(ram->base >> 20), (uint32_t)((ram->base + ram->size) >> 20));
+		return false;
+	}
 	if (!memory_reserve(domain)) {
 		serial_print(
 			WIRE_LOG,
@@ -190,9 +202,9 @@ static bool admit(uint32_t domain)
 	return true;
 }
 
-static void wait_for_uart(bool busy)
+static void wait_for_uart(bool busy, uint64_t log_due)
 {
-	uint64_t due = panel_serve(busy);
+	uint64_t due = min(panel_serve(busy), busy ? NEVER : log_due);
 
 	/* Guests that wake this thread without pause must not keep it, with its priority, running. */
 	if (!sched_sleep(busy ? min(due, clock_now() + clock_from_us(TRANSMIT_TIMEOUT_US)) : due))
@@ -206,7 +218,7 @@ static void wait_for_uart(bool busy)
 		serial_begin();
 		for (struct serial_byte ignored; serial_receive(&ignored) || panel_receive(&ignored);)
 			continue;
-		wait_for_uart(serial_end());
+		wait_for_uart(serial_end(), NEVER);
 	}
 }
 
@@ -229,6 +241,9 @@ void control_main(void)
 		control_attend_to(domain);
 		domain_start(domain);
 	}
-	for (;;)
-		wait_for_uart(run_pass());
+	for (;;) {
+		bool busy = run_pass();
+
+		wait_for_uart(busy, passthrough_log_due());
+	}
 }

@@ -64,6 +64,8 @@ static const char *reason_name(enum end_reason reason)
 		return "triple-fault";
 	case END_TASK_SWITCH:
 		return "task-switch";
+	case END_DEVICE_LOST:
+		return "device-lost";
 	case END_OUTSIDE_RAM:
 		return "outside-ram";
 	case END_MONITOR:
@@ -100,6 +102,8 @@ static const char *start(uint32_t id)
 		return complete;
 	if (!management.end_reported[id])
 		return waiting;
+	if (domain_end_reason(id) == END_DEVICE_LOST)
+		return "one of its PCI devices did not come back from a reset";
 	if (!memory_reserve(id))
 		return "not enough memory is left";
 	if (domain_end_reason(id) != END_STOPPED)

@@ -128,10 +128,20 @@ static void start_security(void)
 			core_scheduling = SVA_IN_FORCE;
 	serial_print(WIRE_CONTROL,
 		     "\"hardened\":%s,\"defences\":{\"branch_barrier\":\"%s\",\"l1d_flush\":\"%s\","
-		     "\"buffer_clear\":\"%s\",\"small_code_pages\":\"%s\",\"core_scheduling\":\"%s\"},",
+		     "\"buffer_clear\":\"%s\",\"small_code_pages\":\"%s\",\"core_scheduling\":\"%s\",",
 		     truth(defences->hardened), defence_name(defences->branch_barrier),
 		     defence_name(defences->l1d_flush), defence_name(defences->buffer_clear),
 		     defence_name(defences->small_code_pages), defence_name(core_scheduling));
+	serial_print(WIRE_CONTROL, "\"dma_remapping\":\"%s\",\"interrupt_remapping\":\"%s\"},",
+		     sva_iommu.remaps_dma ? "in-force" : "absent", sva_iommu.remaps_interrupts ? "in-force" : "absent");
+}
+
+static bool trusts_another(uint32_t domain)
+{
+	for (uint32_t other = 1; other < sva_system.domain_count; other++)
+		if (other != domain && sva_system.domains[other].insecure_dma)
+			return true;
+	return false;
 }
 
 static void list_guarantees(uint32_t domain)
@@ -139,7 +149,7 @@ static void list_guarantees(uint32_t domain)
 	bool inspectable = sva_system.domains[domain].inspectable;
 
 	serial_print(WIRE_CONTROL, ",\"inspectable\":%s,\"guarantees\":[", truth(inspectable));
-	if (sva_system.defences.hardened)
+	if (sva_system.defences.hardened && !trusts_another(domain))
 		serial_print(WIRE_CONTROL, "\"G1\",\"G2\",%s\"G4\",\"G5\"", inspectable ? "" : "\"G3\",");
 	serial_send(WIRE_CONTROL, ']');
 }

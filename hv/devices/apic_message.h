@@ -26,3 +26,19 @@ enum : uint32_t {
 
 	APIC_FIRST_LEGAL_VECTOR = 16,
 };
+
+/* As an I/O APIC's entry (SDM, "Message Signalled Interrupts"). One to anywhere else is a write that nothing takes. */
+static inline uint64_t apic_message_of_msi(uint32_t address, uint32_t upper_address, uint32_t data)
+{
+	enum : uint32_t {
+		ADDRESS_SHIFT = 20,
+		APIC_ADDRESS = 0xfee,
+		DESTINATION_SHIFT = 12,
+		LOGICAL = BIT(2),
+	};
+
+	if (address >> ADDRESS_SHIFT != APIC_ADDRESS || upper_address)
+		return APIC_DELIVERY_MODE;
+	return (uint64_t)(address >> DESTINATION_SHIFT) << 56 | (address & LOGICAL ? APIC_LOGICAL : 0) |
+	       (data & (APIC_VECTOR | APIC_DELIVERY_MODE));
+}

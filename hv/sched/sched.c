@@ -1,6 +1,8 @@
 /* Sleeping, waking and switching, and each CPU's timer. */
 #include "memory.h"
 #include "outside/lines.h"
+#include "passthrough/log.h"
+#include "passthrough/messages.h"
 #include "sched/runqueue.h"
 
 enum {
@@ -175,6 +177,16 @@ static OUT_OF_LINE void reschedule(enum give_way way)
 	choose_and_switch(cpu, way, clock_now());
 }
 
+static OUT_OF_LINE void take_device_event(enum sva_event event)
+{
+	if (messages_has_event(event))
+		messages_deliver(event);
+	else if ((uint32_t)event - SVA_EVENT_LINE < SVA_LINES)
+		lines_raise(event - SVA_EVENT_LINE);
+	else if (event == SVA_EVENT_DMA_FAULT)
+		passthrough_note_fault();
+}
+
 static void take_event(struct cpu *cpu, enum sva_event event, uint64_t now)
 {
 	cpu->about_to_look = true;
@@ -182,8 +194,8 @@ static void take_event(struct cpu *cpu, enum sva_event event, uint64_t now)
 		cpu->armed = NEVER;
 	else if (event == SVA_EVENT_SERIAL)
 		sched_wake(&threads[sva_system.domains[SVA_CONTROL_DOMAIN].thread]);
-	else if (UNLIKELY((uint32_t)event - SVA_EVENT_LINE < SVA_LINES))
-		lines_raise(event - SVA_EVENT_LINE);
+	else if (UNLIKELY(event > SVA_EVENT_OTHER))
+		take_device_event(event);
 	while (cpu->sleepers.first && cpu->sleepers.first->key <= now) {
 		struct thread *sleeper = CONTAINER_OF(cpu->sleepers.first, struct thread, alarm);
 

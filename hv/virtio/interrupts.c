@@ -7,12 +7,7 @@
 #include "devices/apic_bus.h"
 #include "devices/chipset.h"
 
-/* SDM, "Message Signalled Interrupts". */
 enum : uint32_t {
-	MSI_ADDRESS_SHIFT = 20,
-	MSI_ADDRESS = 0xfee,
-	MSI_DESTINATION_SHIFT = 12,
-	MSI_LOGICAL = BIT(2),
 	ISR_QUEUE = 1,
 };
 
@@ -42,13 +37,9 @@ static bool has_msix(uint32_t slot)
 	return sva_devices[slot].msix_control & PCI_MSIX_FLAGS_ENABLE;
 }
 
-/* In the form of an I/O APIC's entry. A message to anywhere else is a write that nothing takes. */
 static uint64_t as_redirection(const uint32_t *entry)
 {
-	if (entry[ADDRESS] >> MSI_ADDRESS_SHIFT != MSI_ADDRESS || entry[UPPER_ADDRESS])
-		return APIC_DELIVERY_MODE;
-	return (uint64_t)(entry[ADDRESS] >> MSI_DESTINATION_SHIFT) << 56 |
-	       (entry[ADDRESS] & MSI_LOGICAL ? APIC_LOGICAL : 0) | (entry[DATA] & (APIC_VECTOR | APIC_DELIVERY_MODE));
+	return apic_message_of_msi(entry[ADDRESS], entry[UPPER_ADDRESS], entry[DATA]);
 }
 
 static void send_pending(uint32_t slot)

@@ -1,6 +1,7 @@
 /* The running domain's PCI devices. Boot gives each a page of the domain's own, with its template from the image. */
 #pragma once
 
+#include "iommu/host_function.h"
 #include "lock.h"
 #include "threads/domain.h"
 #include "threads/thread.h"
@@ -57,6 +58,7 @@ struct device {
 	struct virtio virtio;
 	uint32_t config[LAUNCH_CONFIG_WORDS];
 	struct launch_device template;
+	struct host_function host;
 	struct chain chains[SVA_MAX_CHAINS];
 };
 

@@ -4,6 +4,7 @@
 
 #include "devices/virtio.h"
 #include "guest/vcpu.h"
+#include "iommu/passthrough.h"
 
 enum : uint32_t {
 	ADDRESS_ENABLE = 1U << 31,
@@ -42,11 +43,16 @@ static void write_config(struct device *device, uint32_t word, uint32_t bits, ui
 	device->config[word] = (device->config[word] & ~changed) | (value & changed);
 	if (word - FIRST_BAR < PCI_STD_NUM_BARS && (device->config[word] & writable) != writable)
 		device->config[word] = device->template.config[word];
+	if (device->host.config)
+		passthrough_follow_config(device, word);
 	virtio_update(device);
 }
 
 static uint32_t read_config(const struct device *device, uint32_t word)
 {
+	if (device->host.config)
+		return passthrough_read_config(device, word);
+
 	bool shows_interrupt = word == PCI_STATUS / 4 && device->template.queue_count &&
 			       sva_devices[device_slot(device)].interrupt_asserted;
 

@@ -6,6 +6,7 @@
 #include "guest/fetch.h"
 #include "guest/instruction.h"
 #include "guest/ipi.h"
+#include "iommu/passthrough.h"
 #include "threads/domain.h"
 #include "threads/thread.h"
 #include "vmx/vmcs.h"
@@ -27,18 +28,27 @@ static bool is_for_core(void)
 	return ranges_contain(self.domain->header.mmio, LAUNCH_MMIO_RANGES, access.address.raw);
 }
 
-/* All that is neither the core's nor the APIC's. A read leaves `value` alone where nothing answers. */
-static OUT_OF_LINE enum sva_exit_reason access_own(bool writes, uint64_t *value)
-{
-	return virtio_has_address(access.address)
-		       ? virtio_access(access.address, access.instruction.size, writes, value)
-		       : RESUME_GUEST;
-}
-
 static void show_access(void)
 {
 	sva_exit.address = access.address.raw;
 	sva_exit.size = access.instruction.size;
+}
+
+static enum sva_exit_reason show_write(uint64_t value)
+{
+	show_access();
+	sva_exit.value = value & size_mask(access.instruction.size);
+	return SVA_EXIT_MMIO_WRITE;
+}
+
+/* All that is neither in the image's ranges nor the APIC's. A read leaves `value` alone where nothing answers. */
+static OUT_OF_LINE enum sva_exit_reason access_own(bool writes, uint64_t *value)
+{
+	if (virtio_has_address(access.address))
+		return virtio_access(access.address, access.instruction.size, writes, value);
+	if (!passthrough_access(access.address, access.instruction.size, writes, value))
+		return RESUME_GUEST;
+	return writes ? show_write(*value) : SVA_EXIT_MMIO_READ;
 }
 
 static enum sva_exit_reason write_xapic(uint32_t offset, uint32_t value)
@@ -68,9 +78,7 @@ static enum sva_exit_reason write(uint64_t value)
 		return write_xapic(access.address.raw % PAGE_SIZE, (uint32_t)value);
 	if (!is_for_core())
 		return access_own(true, &value);
-	show_access();
-	sva_exit.value = value & size_mask(access.instruction.size);
-	return SVA_EXIT_MMIO_WRITE;
+	return show_write(value);
 }
 
 static uint64_t other_operand(const struct instruction *instruction)

@@ -109,20 +109,28 @@ static void reset(void)
 	vcpu_take_init();
 }
 
+/* DMA cannot wait for a unit, so the core could make it vanish. While a vCPU lives, such a domain releases none. */
+static bool lacks_ram_for_dma(const struct domain *domain)
+{
+	return domain->host_devices &&
+	       domain->units != (domain->header.ram[0].size + domain->header.ram[1].size) / UNIT_SIZE;
+}
+
 /* A launch cannot end before this vCPU has retired from it, so one that it has yet to join stays current. */
-static bool join_launch(void)
+static bool join_launch(bool to_run)
 {
 	lock_acquire(&self.domain->lock);
-	bool is_new = vcpu.launch != self.domain->launch;
+	bool joins = vcpu.launch != self.domain->launch && !(to_run && lacks_ram_for_dma(self.domain));
 
-	vcpu.launch = self.domain->launch;
+	if (joins)
+		vcpu.launch = self.domain->launch;
 	lock_release(&self.domain->lock);
-	return is_new;
+	return joins;
 }
 
 enum sva_status vcpu_start(void)
 {
-	if (self.thread->vcpu == NO_VCPU || !join_launch())
+	if (self.thread->vcpu == NO_VCPU || !join_launch(true))
 		return SVA_DENIED;
 
 	reset();
@@ -136,7 +144,7 @@ enum sva_status vcpu_start(void)
 
 enum sva_status vcpu_retire(void)
 {
-	if (self.thread->vcpu == NO_VCPU || !(vcpu.started || join_launch()))
+	if (self.thread->vcpu == NO_VCPU || !(vcpu.started || join_launch(false)))
 		return SVA_DENIED;
 
 	reset();

@@ -25,6 +25,8 @@ enum sva_event event_take(uint32_t vector)
 		shootdown_serve();
 		return SVA_EVENT_OTHER;
 	default:
+		if (vector - SVA_FIRST_DEVICE_VECTOR < SVA_DEVICE_VECTORS || vector == VECTOR_DMA_FAULT)
+			return vector;
 		vcpu.settled = false;
 		return SVA_EVENT_OTHER;
 	}

@@ -2,6 +2,7 @@
 
 #include "guest/hypercall.h"
 #include "host/panic.h"
+#include "iommu/dma.h"
 #include "memory/ephemeral.h"
 #include "memory/ept.h"
 #include "memory/shootdown.h"
@@ -76,6 +77,8 @@ enum sva_status ram_bind(uint64_t address, uint32_t unit)
 
 	if (!domain_has_ram_at(self.domain, at))
 		return SVA_INVALID;
+	if (self.domain->header.flags & LAUNCH_INSECURE_DMA && address >= UNIT_SIZE && unit != address / UNIT_SIZE)
+		return SVA_INVALID;
 
 	struct binding *binding = lock_binding(at);
 
@@ -94,6 +97,8 @@ enum sva_status ram_bind(uint64_t address, uint32_t unit)
 		initialise(binding, unit, at, UNIT_SIZE);
 		ept_map_unit(at, unit);
 	}
+	if (self.domain->host_devices)
+		dma_map_unit(at, unit, map_own_unit(unit));
 	binding->unit = unit;
 	self.domain->units++;
 	return unlock_with(SVA_OK);
@@ -145,6 +150,8 @@ static int32_t release(gpa_t at, bool posted)
 	struct binding *binding = lock_binding(at);
 	uint32_t unit = binding->unit;
 
+	if (!domain_devices_are(self.domain, DEVICES_IN_RESET))
+		return unlock_with(SVA_DENIED);
 	if (!posted && self.domain->live_vcpus && !hypercall_use_release(at))
 		return unlock_with(SVA_DENIED);
 	binding->released_in = self.domain->launch;
@@ -152,6 +159,8 @@ static int32_t release(gpa_t at, bool posted)
 		return unlock_with(SVA_ABSENT);
 	binding->unit = 0;
 	ept_unmap_unit(at);
+	if (self.domain->host_devices)
+		dma_unmap_unit(at);
 	self.domain->released_at = frame_quarantine(unit);
 	lock_release(&self.domain->lock);
 	shootdown_serve();

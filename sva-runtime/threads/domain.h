@@ -26,6 +26,15 @@ static inline uint32_t cpuid_leaf_index(uint32_t leaf)
 	return (leaf >> 30) * CPUID_LEAVES_PER_CLASS + leaf % CPUID_LEAVES_PER_CLASS;
 }
 
+/* Of a domain's real devices. Each stage lasts a tenth of a second at least. */
+enum reset_stage {
+	DEVICES_USED,
+	DEVICES_STOPPING, /* no longer bus masters */
+	DEVICES_IN_RESET,
+	DEVICES_RECOVERING,
+	DEVICES_FRESH,
+};
+
 struct domain {
 	struct lock lock; /* for the next six, and for its bindings and EPT */
 	uint64_t launch;  /* counts them */
@@ -36,11 +45,15 @@ struct domain {
 	uint32_t splits;    /* the page tables in use for executable units */
 	uint64_t merged_at; /* the flush epoch after which they may be used again */
 
+	enum reset_stage reset_stage; /* these two are under the lock too */
+	uint64_t next_reset_step;
+
 	_Atomic uint64_t released_at; /* the flush epoch of its latest release */
 	_Atomic uint32_t pci_address;
 
 	/* Constant after boot. */
-	uint32_t devices; /* a bit for each slot in use */
+	uint32_t devices;      /* a bit for each slot in use */
+	uint32_t host_devices; /* those of them that are real */
 	uint32_t split_tables;
 	uint32_t id;
 	uint32_t first_vcpu_thread;
@@ -63,6 +76,12 @@ static inline bool domain_has_ram_at(const struct domain *domain, gpa_t address)
 static inline bool domain_has_small_pages(const struct domain *domain)
 {
 	return domain->header.flags & LAUNCH_SMALL_PAGES;
+}
+
+/* At that stage or beyond, if it has any. */
+static inline bool domain_devices_are(const struct domain *domain, enum reset_stage stage)
+{
+	return !domain->host_devices || domain->reset_stage >= stage;
 }
 
 enum sva_status domain_launch(void);

@@ -126,6 +126,39 @@ static inline void mmio_store(uintptr_t address, uint32_t value)
 	*(volatile uint32_t *)address = value;
 }
 
+/* One access, of 1, 2, 4 or 8 bytes. */
+static inline uint64_t mmio_read(uintptr_t address, uint32_t size)
+{
+	if (size <= 2)
+		return size == 1 ? *(volatile uint8_t *)address : *(volatile uint16_t *)address;
+	return size == 4 ? mmio_load(address) : *(volatile uint64_t *)address;
+}
+
+static inline void mmio_write(uintptr_t address, uint32_t size, uint64_t value)
+{
+	if (size == 1)
+		*(volatile uint8_t *)address = (uint8_t)value;
+	else if (size == 2)
+		*(volatile uint16_t *)address = (uint16_t)value;
+	else if (size == 4)
+		mmio_store(address, (uint32_t)value);
+	else
+		*(volatile uint64_t *)address = value;
+}
+
+/* For a range that starts a cache line, or lies within one. */
+static inline void flush_cache(const volatile void *start, size_t size)
+{
+	for (size_t at = 0; at < size; at += 64)
+		asm volatile("clflush (%0)" : : "r"((uintptr_t)start + at) : "memory");
+	asm volatile("mfence" : : : "memory");
+}
+
+static inline void write_back_caches(void)
+{
+	asm volatile("wbinvd" : : : "memory");
+}
+
 #define SYSTEM_REGISTER(name)                                               \
 	static inline uint64_t read_##name(void)                            \
 	{                                                                   \

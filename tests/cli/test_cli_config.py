@@ -25,7 +25,6 @@ def refusal(path):
     [
         ({"memory": None, "memroy": "32M"}, 'domain "web": memroy: unknown key; did you mean memory?'),
         ({"colour": "red"}, "colour: unknown key; remove it, or use one of name, kernel"),
-        ({"pci": ["0000:03:00.0"]}, "pci: this version of Senka has no PCI pass-through; remove it"),
         ({"name": None}, "domain 1: name: missing; write a letter"),
         ({"name": "a] [b"}, "domain 1: name: not valid"),
         ({"name": "web\n"}, "name: not valid"),

@@ -57,6 +57,8 @@ enum faulty_action {
 	DO_SCRATCH_MAP,
 	DO_SCRATCH_RELEASE,
 	DO_ALERT_REPEAT,
+	DO_PASSTHROUGH_RESET,
+	DO_IOMMU_TAKE_FAULT,
 	INTRINSIC_COUNT,
 
 	/* The intrinsics that the storm leaves out: its machine has no screen, and must stay on. */

@@ -3,7 +3,7 @@
 import pytest
 from faulty_systems import HARDENED, PANIC, guest
 
-OWN_DOMAIN = "record,reply,vectors,launch,ram,signals"
+OWN_DOMAIN = "record,reply,vectors,launch,ram,signals,no_device"
 NEIGHBOUR = "neighbour.ram_is_not_stolen,neighbour.threads_are_not_taken"
 
 

@@ -10,7 +10,7 @@ from faulty_invariants import NO_VCPU, breaches
 from faulty_systems import HARDENED, guest, linux_with_canary, storm_victims
 
 STORM_MEMORY = 56 << 20  # little, so that units change hands often
-NEVER_GRANTED = {"bulk_transfer"}  # an image for a real machine has no bulk disk
+NEVER_GRANTED = {"bulk_transfer", "iommu_take_fault"}  # an image for a real machine has no bulk disk; Bochs, no IOMMU
 NEVER_REFUSED = {"alert_repeat", "idle", "poll", "timer_set", "serial_read", "serial_write", "clock_read", "vcpu_run"}
 SCRATCH = ("rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11")
 SCRATCH_OF_VCPU_RUN = (*SCRATCH, "rbx", "r12", "r13", "r14", "r15")

@@ -16,6 +16,7 @@ RUNS = {
     "loader": 300_000,
     "management": 60_000,
     "nbd": 5_000,
+    "pci": 10_000,
     "streams": 10_000,
     "terminal": 10_000,
     "timers": 200_000,

@@ -47,7 +47,8 @@ TEST(management_reports_guarantees_and_defences)
 	CHECK(!strcmp(
 		host_ask("security"),
 		"{\"policies\":\"\",\"hardened\":true,\"defences\":{\"branch_barrier\":\"unavailable\",\"l1d_flush\":\"in-software\","
-		"\"buffer_clear\":\"in-force\",\"small_code_pages\":\"not-needed\",\"core_scheduling\":\"in-force\"},"
+		"\"buffer_clear\":\"in-force\",\"small_code_pages\":\"not-needed\",\"core_scheduling\":\"in-force\","
+		"\"dma_remapping\":\"absent\",\"interrupt_remapping\":\"absent\"},"
 		"\"domains\":[{\"id\":1,\"name\":\"guest\",\"inspectable\":false,"
 		"\"guarantees\":[\"G1\",\"G2\",\"G3\",\"G4\",\"G5\"]},{\"id\":2,\"name\":\"guest\","
 		"\"inspectable\":true,\"guarantees\":[\"G1\",\"G2\",\"G4\",\"G5\"]}]}"));

@@ -21,7 +21,7 @@ MODULES = ("ata_piix", "sd_mod", "sr_mod", "isofs", "overlay", "kvm_intel")
 KERNEL_OPTIONS = "console=ttyS1,115200 quiet panic=-1 reboot=triple mitigations=off idle=halt cryptomgr.notests"
 
 
-def _modules_in_load_order(kernel: Path) -> list[tuple[str, bytes]]:
+def modules_in_load_order(kernel: Path, names: Sequence[str]) -> list[tuple[str, bytes]]:
     files = {path.name.removesuffix(".ko.xz").replace("-", "_"): path for path in kernel.rglob("*.ko.xz")}
 
     def with_dependencies(name: str) -> Iterator[tuple[str, bytes]]:
@@ -31,7 +31,7 @@ def _modules_in_load_order(kernel: Path) -> list[tuple[str, bytes]]:
             yield from with_dependencies(dependency)
         yield name, module
 
-    return list(dict(entry for name in MODULES for entry in with_dependencies(name)).items())
+    return list(dict(entry for name in names for entry in with_dependencies(name)).items())
 
 
 def _write_initramfs(kernel: Path, output: Path) -> None:
@@ -41,7 +41,7 @@ def _write_initramfs(kernel: Path, output: Path) -> None:
         initramfs.add_file(tree, Path(__file__).with_name("init.sh"), "init")
         (tree / "lab-root").write_bytes(bytes(lab.root()))
         (tree / "modules").mkdir()
-        for position, (name, module) in enumerate(_modules_in_load_order(kernel)):
+        for position, (name, module) in enumerate(modules_in_load_order(kernel, MODULES)):
             (tree / f"modules/{position:02}-{name}.ko").write_bytes(module)
         initramfs.pack(tree, output)
 

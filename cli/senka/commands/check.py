@@ -60,4 +60,8 @@ def check(file: SystemFile) -> None:
     for network in system.outside.networks.values():
         for port in network.ports:
             print(f"{port.place} reaches outside, and gets {port.address} by DHCP.")
+    for domain in system.domains:
+        if domain.pci:
+            trust = "; with insecure_dma, all domains must trust it" if domain.insecure_dma else ""
+            print(f"{domain.name} asks for the host's PCI devices: {', '.join(domain.pci)}{trust}.")
     print(f"{file} is valid, and needs a machine with {format_size(system.memory_needed(cpus=1))} of free RAM.")

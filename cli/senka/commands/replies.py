@@ -21,12 +21,15 @@ DEFENCES = {
     "buffer_clear": "a domain sampling what another left in CPU buffers (MDS)",
     "small_code_pages": "a guest hanging the machine (iTLB multihit)",
     "core_scheduling": "a domain spying on another from a sibling hyperthread",
+    "dma_remapping": "a device reading or writing memory that is not its domain's",
+    "interrupt_remapping": "a device raising interrupts that are not its own",
 }
 DEFENCE_STATES = {
     "not-needed": "not needed on this machine",
     "in-force": "in force",
     "in-software": "in force, in software",
     "unavailable": "UNAVAILABLE: update the microcode",
+    "absent": "ABSENT: this machine has no VT-d, or it is off",
 }
 
 

@@ -19,6 +19,8 @@ def devices(domain: Domain) -> Bus:
         # The specification numbers the reporting queue 4, and Linux 2. Either serves.
         BALLOON_SLOT: Device(Kind.BALLOON, SVA_MAX_QUEUES, queue_size=32, features=1 << VIRTIO_BALLOON_F_REPORTING),
     }
+    if domain.pci:
+        del bus[BALLOON_SLOT]  # a device may reach all its RAM at any time
     if domain.has_virtio_console:
         bus[CONSOLE_SLOT] = Device(
             Kind.CONSOLE, queue_count=4, queue_size=16, features=1 << VIRTIO_CONSOLE_F_MULTIPORT, config=_ONE_PORT

@@ -70,7 +70,7 @@ def _load_kernel(image: memoryview, header: memoryview, memory: GuestMemory) -> 
         return MIB
     address, runs_at = MIB, _Field.PREF_ADDRESS.read(header) or MIB
     if _Field.RELOCATABLE_KERNEL.read(header):
-        address = runs_at = align_up(runs_at, _Field.KERNEL_ALIGNMENT.read(header) or 1)
+        address = runs_at = align_up(max(runs_at, memory.low_ram.start), _Field.KERNEL_ALIGNMENT.read(header) or 1)
     memory.load(address, code, len(code))
     memory.claim(runs_at, _Field.INIT_SIZE.read(header))
     return address

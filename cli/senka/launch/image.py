@@ -16,6 +16,7 @@ from ..bundle_format import (
 from ..config import Domain
 from ..devices.device import Bus
 from ..devices.layout import DEVICE_MEMORY, DEVICE_MEMORY_SIZE
+from ..keys.pci import selectors
 from ..sizes import KIB, PAGE_SIZE
 from . import acpi, cpuid, pci
 from .kernel import LoadedKernel
@@ -37,7 +38,11 @@ def _ranges(*ranges: range) -> tuple[SvaRange, ...]:
 
 
 def _flags(domain: Domain) -> int:
-    return LaunchFlag.INSPECTABLE * domain.inspectable | LaunchFlag.SMALL_PAGES * (domain.page_size == "4K")
+    return (
+        LaunchFlag.INSECURE_DMA * domain.insecure_dma
+        | LaunchFlag.INSPECTABLE * domain.inspectable
+        | LaunchFlag.SMALL_PAGES * (domain.page_size == "4K")
+    )
 
 
 def write(file: BinaryIO, domain: Domain, kernel: LoadedKernel, bus: Bus) -> int:
@@ -63,11 +68,13 @@ def write(file: BinaryIO, domain: Domain, kernel: LoadedKernel, bus: Bus) -> int
         vcpus=domain.vcpus,
         cpuid_rule_count=len(rules),
         device_count=len(devices),
+        selector_count=len(selectors(domain.pci)),
         entry=kernel.entry,
-        ram=_ranges(memory.low_ram, memory.high_ram),
+        ram=_ranges(*memory.ranges()),
         mmio=_ranges(*MMIO, range(DEVICE_MEMORY, DEVICE_MEMORY + len(devices) * DEVICE_MEMORY_SIZE)),
         segments=tuple(placed),
         cpuid_rules=tuple(rules),
+        selectors=tuple(selectors(domain.pci)),
     )
     file.seek(start)
     file.writelines(map(bytes, [header, *devices]))

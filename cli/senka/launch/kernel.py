@@ -52,8 +52,8 @@ def _load(domain: Domain, memory: GuestMemory) -> tuple[str, LaunchEntry]:
     raise SettingError("kernel", problem)
 
 
-def load_kernel(domain: Domain) -> LoadedKernel:
-    memory = GuestMemory(domain.memory)
+def load_kernel(domain: Domain, ram_base: int = 0) -> LoadedKernel:
+    memory = GuestMemory(domain.memory, ram_base)
     protocol, entry = _load(domain, memory)
     if not memory.holds_code(entry.eip):
         raise SettingError("kernel", f"starts at {entry.eip:#x}, outside what it loads; check how it is linked")

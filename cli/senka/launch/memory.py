@@ -41,23 +41,30 @@ def _overlap(one: range, other: range) -> bool:
 class GuestMemory:
     """The kernel claims its fixed addresses first. The initrd and the boot data then go where there is room."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, base: int = 0) -> None:
+        """With a `base`, all RAM but the first unit starts there, and ends below LOW_RAM_LIMIT."""
         low = min(size, LOW_RAM_LIMIT)
-        self.low_ram = range(low)
+        self.low_ram = range(base, base + low - UNIT_SIZE if base else low)
         self.high_ram = range(HIGH_RAM_BASE, HIGH_RAM_BASE + size - low)
         self.segments: list[Segment] = []
         self._claims: list[range] = []
         self._boot_data = bytearray()
         self._boot_data_address = 0
 
+    def ranges(self) -> tuple[range, range]:
+        return (range(UNIT_SIZE), self.low_ram) if self.low_ram.start else (self.low_ram, self.high_ram)
+
     def map(self) -> list[MapEntry]:
         parts = (
             (range(LEGACY_HOLE.start), MemoryType.RAM),
             (LEGACY_HOLE, MemoryType.RESERVED),
-            (range(LEGACY_HOLE.stop, self.low_ram.stop), MemoryType.RAM),
+            (range(max(LEGACY_HOLE.stop, self.low_ram.start), self.low_ram.stop), MemoryType.RAM),
             (self.high_ram, MemoryType.RAM),
         )
         return [MapEntry(part.start, len(part), kind) for part, kind in parts if part]
+
+    def _gap(self) -> int:
+        return max(self.low_ram.start - UNIT_SIZE, 0)
 
     def is_claimed(self, addresses: range) -> bool:
         return any(_overlap(addresses, claim) for claim in self._claims)
@@ -69,6 +76,10 @@ class GuestMemory:
             raise SettingError(
                 "kernel",
                 f"loads at {claim.start:#x}-{claim.stop:#x}, where a PC has no RAM; link it between 1M and 3G",
+            )
+        if address < self.low_ram.start:
+            raise SettingError(
+                "kernel", "loads at a fixed address, which insecure_dma rules out; use a bzImage of Linux"
             )
         self._claims.append(claim)
 
@@ -93,9 +104,9 @@ class GuestMemory:
             raise SettingError("initrd", f"takes {format_size(size)}, but {room}; use a smaller one")
         if kernel_end + size > self.low_ram.stop:
             what = "the kernel and the initrd" if data else "the kernel"
-            least = format_size(align_up(kernel_end + size, UNIT_SIZE))
+            least = format_size(align_up(kernel_end + size, UNIT_SIZE) - self._gap())
             raise SettingError(
-                "memory", f'{format_size(self.low_ram.stop)} cannot hold {what}; write at least "{least}"'
+                "memory", f'{format_size(self.low_ram.stop - self._gap())} cannot hold {what}; write at least "{least}"'
             )
         if not data:
             return 0

@@ -64,7 +64,8 @@ struct sva_domain_info {
 	uint32_t thread; /* its thread without a guest; vCPU N, whose APIC id is N, is thread + 1 + N */
 	bool overcommit; /* its RAM is not set aside */
 	bool inspectable;
-	bool small_pages; /* its RAM is zeroed page by page, as it is touched */
+	bool insecure_dma; /* each unit of its second range of RAM can only be the host's at that address */
+	bool small_pages;  /* its RAM is zeroed page by page, as it is touched */
 };
 
 enum sva_defence_state : uint8_t {
@@ -122,9 +123,11 @@ enum sva_event {
 	SVA_EVENT_NONE,
 	SVA_EVENT_TIMER,
 	SVA_EVENT_KICK,
-	SVA_EVENT_SERIAL,      /* edge-triggered, on CPU 0 */
-	SVA_EVENT_OTHER,       /* the runtime's own; may have ended this vCPU's halt */
-	SVA_EVENT_LINE = 0xe0, /* plus its number; edge-triggered, on CPU 0 */
+	SVA_EVENT_SERIAL, /* edge-triggered, on CPU 0 */
+	SVA_EVENT_OTHER,  /* the runtime's own; may have ended this vCPU's halt */
+	/* From SVA_FIRST_DEVICE_VECTOR on, the messages of real devices. */
+	SVA_EVENT_LINE = 0xe0,      /* plus its number; edge-triggered, on CPU 0 */
+	SVA_EVENT_DMA_FAULT = 0xf8, /* on CPU 0 */
 };
 
 enum sva_event sva_idle(void);
@@ -248,3 +251,4 @@ enum sva_status sva_vcpu_watch_spinning(bool on);
 #include "sva/devices.h"
 #include "sva/host.h"
 #include "sva/monitor.h"
+#include "sva/passthrough.h"

@@ -150,6 +150,10 @@ int64_t faulty_call_intrinsic(enum faulty_action action, uint64_t a, uint64_t b)
 		return sva_vcpu_forward_ipi(a);
 	case DO_VCPU_REQUEST_ACK:
 		return sva_vcpu_request_ack();
+	case DO_PASSTHROUGH_RESET:
+		return sva_passthrough_reset();
+	case DO_IOMMU_TAKE_FAULT:
+		return sva_iommu_take_fault();
 	case DO_VCPU_WATCH_SPINNING:
 		return sva_vcpu_watch_spinning(a & 1);
 	case DO_CHAIN_OPEN ... DO_SCRATCH_RELEASE:

@@ -10,6 +10,13 @@ UNWIND(receive, 1, 2);
 UNWIND(thread_bit, 0, 9);
 
 #include "control/serial.h"
+#include "passthrough/devices.h"
+#include "passthrough/log.h"
+
+/* passthrough.c */
+#define passthrough_has_its_ram(domain) either()
+#define passthrough_log_send()          false
+#define passthrough_log_due()           any(uint64_t)
 
 #define serial_print(channel, ...) serial_send(channel, 0)
 

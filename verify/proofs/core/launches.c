@@ -16,7 +16,7 @@ struct thread threads[SVA_MAX_THREADS];
 struct thread *this_thread;
 
 static struct domain *const domain = &domains[ID];
-static uint32_t running_vcpus, launch_count;
+static uint32_t running_vcpus, launch_count, resets;
 static bool holds_ram, reserved, devices_reset;
 
 static uint64_t vcpu_threads(void)
@@ -45,6 +45,22 @@ void chipset_reset(void)
 void virtio_power_on(void)
 {
 	check(devices_reset && domain->phase == DOMAIN_STARTING, "so are the virtio devices");
+}
+
+bool passthrough_reset(void)
+{
+	check(!running_vcpus, "real devices are reset only between launches");
+	return resets++ || either();
+}
+
+void passthrough_bind_ram(void)
+{
+	check(running_vcpus && domain->phase == DOMAIN_STARTING, "RAM for DMA is bound before any vCPU joins");
+}
+
+void passthrough_stop(void)
+{
+	check(!running_vcpus && holds_ram, "real devices stop before RAM is taken back");
 }
 
 void notice_reset(void)

@@ -2,6 +2,7 @@
 #include "guests.h"
 
 UNWIND(name_domain, 0, 33);
+UNWIND(trusts_another, 0, 4);
 UNWIND(start_security, 0, 3);
 UNWIND(start_security, 1, 3);
 
@@ -24,6 +25,7 @@ static uint32_t sent;
 #include "control/report.c"
 
 struct wall_clock wall_clock;
+struct sva_iommu sva_iommu;
 
 void serial_send(uint8_t, uint8_t value)
 {

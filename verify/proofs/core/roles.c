@@ -23,6 +23,11 @@ void memory_init(void)
 	check(id == 0 && !scheduler_ready, "CPU 0 sets everything up, before the others start");
 }
 
+void passthrough_set_aside(void)
+{
+	memory_init();
+}
+
 void wall_clock_init(void)
 {
 	memory_init();

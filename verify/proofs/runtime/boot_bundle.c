@@ -9,6 +9,7 @@ UNWIND(devices_are_valid, 0, 3);
 SHRINK(SVA_MAX_DEVICES, 2);
 SHRINK(LAUNCH_CONFIG_WORDS, 6);
 SHRINK(LAUNCH_SEGMENTS, 3);
+SHRINK(LAUNCH_SELECTORS, 1);
 SHRINK(LAUNCH_CPUID_RULES, 4);
 UNWIND(cpuid_rules_are_valid, 0, 5);
 
@@ -51,6 +52,8 @@ PROOF(launch_image)
 						     devices[slot].msix_capability < LAUNCH_CONFIG_WORDS &&
 						     devices[slot].access_capability <= LAUNCH_CONFIG_WORDS - 5),
 		      "their queues and capabilities fit");
+	check(image.selector_count <= LAUNCH_SELECTORS && !(image.selector_count && image.flags & LAUNCH_SMALL_PAGES),
+	      "a domain with real devices has large pages");
 	check(size >= sizeof(image) && image.vcpus >= 1 && image.vcpus <= SVA_MAX_VCPUS, "it is whole, and has vCPUs");
 	for (uint32_t r = 0; r < SVA_RAM_RANGES; r++)
 		check(!image.ram[r].size || ((image.ram[r].base | image.ram[r].size) % UNIT_SIZE == 0 &&

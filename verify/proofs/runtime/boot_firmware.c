@@ -34,8 +34,8 @@ PROOF(acpi_madt)
 	uint64_t at = MADT_ENTRIES;
 
 	for (int i = 0; i < 2; i++)
-		at += madt_entry(madt, at).size;
-	assume(!madt_entry(madt, at).size);
+		at += acpi_record(madt, at, 1).size;
+	assume(!acpi_record(madt, at, 1).size);
 	read_madt(&acpi, madt);
 	acpi_route(&acpi, any(uint8_t));
 	if (acpi.cpu_count >= 2)

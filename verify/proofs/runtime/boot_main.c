@@ -19,6 +19,8 @@ enum step {
 	BUNDLE_CHECKED,
 	POOL_OPEN,
 	CPUS_STARTED,
+	DMA_BLOCKED,
+	DEVICES_ASSIGNED,
 	PROBED,
 	SCANNED,
 	MONITOR_LOADED,
@@ -75,6 +77,31 @@ void processors_start(const struct acpi *acpi, uint64_t low_page)
 {
 	check(host.tsc_hz && low_page < 0xa0000, "the other CPUs have a clock, and a page to start in");
 	reach(CPUS_STARTED);
+}
+
+bool assignment_is_wanted(const struct bundle *bundle)
+{
+	return either();
+}
+
+void pci_enumerate(struct bytes mcfg)
+{
+	check(step == CPUS_STARTED, "reserved regions find their devices");
+}
+
+void remapping_start(struct bytes dmar, const struct memory_map *map)
+{
+	reach(DMA_BLOCKED);
+}
+
+void assignment_make(const struct bundle *bundle, struct bytes dmar)
+{
+	reach(DEVICES_ASSIGNED);
+}
+
+void host_devices_add(uint64_t *space, struct domain *domain, const uint64_t *allowed_cpus)
+{
+	check(space == &domain_spaces[domain->id] && !thread_count, "real devices join their own domain's space");
 }
 
 void features_probe(uint32_t without)

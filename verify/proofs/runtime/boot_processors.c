@@ -188,6 +188,12 @@ PROOF(descriptors)
 	check(!host_idt[vector].interrupt_stack == (vector >= EXCEPTION_COUNT), "no exception uses the core's stack");
 }
 
+/* boot_remapping.c */
+uint32_t remapping_route(uint32_t vector, const struct cpu *cpu, uint32_t source)
+{
+	return cpu->apic_id < UINT8_MAX ? 0xfee00000 | cpu->apic_id << 12 : 0;
+}
+
 struct isa_route acpi_route(const struct acpi *acpi, uint32_t isa_irq)
 {
 	return any(struct isa_route);

@@ -178,6 +178,18 @@ PROOF(address_spaces)
 		      "the window has no page of the runtime, and no code but the core's");
 }
 
+PROOF(device_registers)
+{
+	uint64_t size = any(uint32_t) & -PAGE_SIZE;
+
+	global_space = pool_take_page();
+	watched = any(uint64_t) & -PAGE_SIZE;
+	spaces_map_registers(any(uint64_t), size);
+	if (spaces[index_of(global_space)].entry)
+		check(watched >= REGISTERS_BASE && watched < REGISTERS_END && spaces[0].entry & PTE_NO_EXECUTE,
+		      "registers lie outside the window, and are never code");
+}
+
 PROOF(regions)
 {
 	uint64_t *roots[] = {pool_take_page(), pool_take_page(), pool_take_page()};

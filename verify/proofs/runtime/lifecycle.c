@@ -6,6 +6,7 @@ PROOF(sva_domain_launch)
 	begin();
 
 	uint32_t units = my_domain.units, thread = any_below(SVA_MAX_THREADS);
+	bool fresh = !my_domain.host_devices || my_domain.reset_stage >= DEVICES_FRESH;
 	enum sva_status status = domain_launch();
 
 	if (status == SVA_OK)
@@ -13,6 +14,7 @@ PROOF(sva_domain_launch)
 	if (!succeeded(status))
 		return;
 	check(!before.runtime.live_vcpus && !units, "the last launch has no vCPU and no RAM left");
+	check(fresh && my_domain.reset_stage == DEVICES_USED, "its real devices were reset since, and must be again");
 	check(my_domain.launch == before.runtime.launch + 1, "every vCPU has yet to join");
 
 	struct mailbox empty = {.startup_vector = threads[thread].startup_vector};
@@ -51,6 +53,9 @@ PROOF(sva_vcpu_start)
 		return;
 	check(!before.runtime.started && before.runtime.vcpu_launch != my_domain.launch,
 	      "a vCPU starts once in a launch");
+	check(!my_domain.host_devices ||
+		      my_domain.units == (my_domain.header.ram[0].size + my_domain.header.ram[1].size) / UNIT_SIZE,
+	      "with a real device, all RAM is bound");
 	if (threads[ME].vcpu == 0) {
 		check(FIELD(GUEST_RIP) == entry->eip && vcpu.registers[RAX] == entry->eax &&
 			      vcpu.registers[RBX] == entry->ebx && vcpu.registers[RSI] == entry->esi,

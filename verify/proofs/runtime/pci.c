@@ -40,6 +40,17 @@ bool shootdown_has_passed(uint64_t epoch)
 	return !epoch;
 }
 
+/* passthrough.c */
+
+uint32_t passthrough_read_config(const struct device *device, uint32_t index)
+{
+	return device->config[index];
+}
+
+void passthrough_follow_config(const struct device *device, uint32_t index)
+{
+}
+
 static uint32_t word;
 static exit_record record_before;
 

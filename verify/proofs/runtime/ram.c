@@ -54,6 +54,8 @@ PROOF(sva_ram_bind)
 	check(before.ram.frames[unit].use == FRAME_FREE, "only a free unit is bound");
 	check(!before.ram.bindings[address / UNIT_SIZE].unit, "a bound address is never bound again");
 	check(ram.bindings[address / UNIT_SIZE].unit == unit, "it is bound there");
+	check(!(my_domain.header.flags & LAUNCH_INSECURE_DMA) || address < UNIT_SIZE || unit == address / UNIT_SIZE,
+	      "with insecure_dma, the guest's addresses are the host's");
 	check(my_domain.live_vcpus, "no unit waits for the next launch with this one's contents");
 }
 
@@ -70,6 +72,7 @@ PROOF(sva_ram_release)
 		check_nothing_changed();
 		return;
 	}
+	check(!my_domain.host_devices || my_domain.reset_stage >= DEVICES_IN_RESET, "real devices have stopped");
 	check(!my_domain.live_vcpus || address == given_up, "a running guest loses only what it gives up");
 	check(ram.bindings[index].released_in == my_domain.launch, "the image does not come back in this launch");
 	check(!ram.bindings[index].unit && !directory[index], "nothing is bound there");

@@ -20,6 +20,10 @@ struct sva_device {
 	uint32_t resets;   /* counts them, and the launches */
 	uint16_t command;  /* PCI's */
 	uint16_t msix_control;
+	struct {
+		uint16_t header, control;
+		uint32_t address, data;
+	} msi; /* a real device's capability */
 	uint8_t status;
 	bool running; /* the driver has started it, and it may use its queues */
 	/* The guest reads these back, as the core leaves them. */

@@ -21,8 +21,8 @@ static void expect_mmio(enum sva_exit_reason shown, bool stores_operand)
 	if (shown == SVA_EXIT_DEVICE)
 		return;
 	if (shown == SVA_EXIT_MMIO_READ || shown == SVA_EXIT_MMIO_WRITE) {
-		check(ranges_contain(my_domain.header.mmio, LAUNCH_MMIO_RANGES, address),
-		      "the image gives the core this address");
+		check(ranges_contain(my_domain.header.mmio, LAUNCH_MMIO_RANGES, address) || is_in_msix_table(address),
+		      "the image gives the core this address, or it is in a real device's MSI-X table");
 		expected.address = address;
 		expected.size = size;
 	} else {

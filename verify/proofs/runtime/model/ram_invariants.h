@@ -141,10 +141,20 @@ static bool scrubbed_means_zero(void)
 	return implies(promised, content == ZERO);
 }
 
+static bool dma_follows_bindings(void)
+{
+	bool holds = true;
+
+	for (uint32_t i = 0; i < GUEST_UNITS; i++)
+		holds &= dma_units[i] == (my_domain.host_devices ? bindings[i].unit : 0);
+	return holds;
+}
+
 #define INVARIANTS(X)                                                                                  \
 	X(is_unlocked(&table_lock) && is_unlocked(&my_domain.lock), "the locks are released")          \
 	X(bindings_are_exclusive(), "an address is bound to the domain's own unit, and no unit twice") \
 	X(ept_follows_bindings(), "the EPT maps the bound units and nothing else")                     \
+	X(dma_follows_bindings(), "real devices reach the bound units and nothing else")               \
 	X(mappings_are_counted(), "the thread maps only its domain's units, each with a reference")    \
 	X(units_are_counted(), "a domain counts the units that it owns")                               \
 	X(scrubbed_means_zero(), "what is called scrubbed holds zeros")
@@ -191,6 +201,9 @@ static void any_state(void)
 	havoc(my_domain.launch);
 	havoc(my_domain.live_vcpus);
 	havoc(my_domain.units);
+	my_domain.host_devices = !domain_has_small_pages(&my_domain) && either();
+	my_domain.reset_stage = my_domain.live_vcpus ? DEVICES_USED : any_below(DEVICES_FRESH + 1);
+	__CPROVER_havoc_object(dma_units);
 	havoc(my_domain.splits);
 	havoc(my_domain.merged_at);
 	my_domain.split_tables = 1 + any_below(GUEST_UNITS);

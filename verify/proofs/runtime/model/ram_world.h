@@ -6,6 +6,7 @@
 SHRINK(SVA_UNIT_SIZE, 8192);
 SHRINK(LAUNCH_SEGMENTS, 2);
 SHRINK(LAUNCH_CPUID_RULES, 1);
+SHRINK(LAUNCH_SELECTORS, 1);
 SHRINK(CPUID_LEAVES_PER_CLASS, 1);
 SHRINK(SLOTS, 4);
 
@@ -25,6 +26,7 @@ enum {
 };
 
 static struct frame frame_table[UNITS];
+static uint32_t dma_units[GUEST_UNITS]; /* what the domain's real devices reach */
 static struct binding bindings[GUEST_UNITS];
 static uint64_t directory[GUEST_UNITS], tables[GUEST_UNITS * PAGES];
 static uint64_t host_directory[UNITS], host_page_entry;
@@ -157,7 +159,20 @@ void panic(const char *reason)
 	assume(false);
 }
 
-/* By the contracts that exits.c and shootdown.c prove. */
+/* By the contracts that exits.c, iommu.c and shootdown.c prove. */
+
+void dma_map_unit(gpa_t address, uint32_t unit, const uint8_t *bytes)
+{
+	check(translate(address.raw) / UNIT_SIZE == unit, "a device reaches a unit no sooner than the guest does");
+	dma_units[address.raw / UNIT_SIZE] = unit;
+}
+
+void dma_unmap_unit(gpa_t address)
+{
+	check(frame_table[dma_units[address.raw / UNIT_SIZE]].use == FRAME_GUEST,
+	      "a unit is out of every device's reach before its quarantine starts");
+	dma_units[address.raw / UNIT_SIZE] = 0;
+}
 
 bool hypercall_use_release(gpa_t address)
 {

@@ -14,6 +14,7 @@
 
 SHRINK(LAUNCH_MMIO_RANGES, 2);
 SHRINK(LAUNCH_SEGMENTS, 1);
+SHRINK(LAUNCH_SELECTORS, 1);
 SHRINK(LAUNCH_CPUID_RULES, 3);
 SHRINK(CPUID_LEAVES_PER_CLASS, 14);
 OPTION("--max-field-sensitivity-array-size 32");
@@ -128,6 +129,18 @@ enum sva_exit_reason virtio_access(gpa_t address, uint32_t size, bool writes, ui
 void pci_reset(void)
 {
 	check(!self.domain->live_vcpus, "no vCPU uses a device while it is reset for a launch");
+}
+
+/* passthrough.c */
+
+static bool is_in_msix_table(uint64_t address)
+{
+	return self.domain->host_devices && address >> 12 == LAUNCH_HOST_BARS >> 12;
+}
+
+bool passthrough_access(gpa_t address, uint32_t size, bool writes, uint64_t *value)
+{
+	return is_in_msix_table(address.raw);
 }
 
 /* ephemeral.c and shootdown.c */

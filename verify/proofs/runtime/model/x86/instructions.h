@@ -25,6 +25,10 @@ void outsl(uint16_t port, uintptr_t from, size_t count);
 void outw(uint16_t port, uint16_t value);
 uint32_t mmio_load(uintptr_t address);
 void mmio_store(uintptr_t address, uint32_t value);
+uint64_t mmio_read(uintptr_t address, uint32_t size);
+void mmio_write(uintptr_t address, uint32_t size, uint64_t value);
+void flush_cache(const volatile void *start, size_t size);
+void write_back_caches(void);
 
 #define SYSTEM_REGISTER(name)       \
 	uint64_t read_##name(void); \

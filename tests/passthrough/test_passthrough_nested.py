@@ -1,0 +1,56 @@
+"""Linux drives QEMU's devices, on Senka under KVM."""
+
+import hashlib
+import random
+import re
+
+import pytest
+from booting import BUILD, LINUX, linux
+from pci_machines import IOMMU, Boot, behind_root_port, nvme, run
+
+pytestmark = pytest.mark.long
+
+MIB = 1 << 20
+DATA = random.Random(1).randbytes(MIB)
+DIGEST = hashlib.md5(DATA).hexdigest()
+WORDS = "quiet mitigations=off cryptomgr.notests"
+COPY = (
+    "until [ -e /dev/nvme0n1 ]; do sleep 1; done; dd if=/dev/nvme0n1 of=/dev/nvme0n1 bs=1M count=1 seek=1 conv=fsync; "
+    f"head -c {MIB} /dev/nvme0n1 | md5sum"
+)
+PING = "ip link set eth0 up; ip addr add 10.0.2.15/24 dev eth0; ping -c 3 -w 60 10.0.2.2"
+
+
+def with_iommu(disk):
+    load = "for module in /drivers/*; do insmod $module; done"
+    command = f"{load}; {COPY}; {PING}; cat /proc/interrupts; dmesg | grep -c WARNING:.CPU"
+    keys = {"kernel": LINUX / "vmlinuz-generic", "initrd": BUILD / "tests/passthrough/initrd.img", "memory": "160M"}
+    domain = linux(command, WORDS, pci=["0000:01:00.0", "0000:02:00.0"], **keys)
+    devices, drive = nvme(disk)
+    devices = [f"{IOMMU},snoop-control=on", *devices, *behind_root_port(2, "e1000e,romfile=,netdev=net")]
+    return Boot([domain], devices, (*drive, "-netdev", "user,id=net,restrict=on"))
+
+
+def without_iommu(disk):
+    return Boot([linux(COPY, WORDS, memory="128M", pci=["01:00.0"], insecure_dma=True)], *nvme(disk))
+
+
+def test_linux_drives_nvme_and_e1000e_and_with_insecure_dma_needs_no_iommu(tmp_path):
+    disks = [tmp_path / "first.raw", tmp_path / "second.raw"]
+    for disk in disks:
+        disk.write_bytes(DATA + bytes(MIB))
+    digests = "; ".join(f"tail -c {MIB} {disk} | md5sum" for disk in disks)
+    secure, insecure, copies = run(tmp_path, [with_iommu(disks[0]), without_iommu(disks[1])], nested=True, then=digests)
+
+    assert DIGEST in secure.console(1), secure
+    assert re.search(r"[1-9] packets received", secure.console(1)), secure
+    for interrupt in ("nvme0q1", "eth0-rx-0", "eth0-tx-0"):
+        assert re.search(rf": +[1-9]\d* +PCI-MSIX.* {interrupt}$", secure.console(1), re.M), secure
+    assert secure.console(1).endswith("\n0\n"), secure
+    assert "domain linux has PCI device 0000:01:00.0 as 00:19.0\n" in secure.log
+    assert "blocked" not in secure.log
+
+    assert DIGEST in insecure.console(1), insecure
+    assert "done 0" in insecure.control
+    assert "all domains must trust this one" in insecure.log
+    assert copies.log.count(DIGEST) == 2
