@@ -86,7 +86,7 @@ static bool require(bool present, const char *name)
 
 static void probe_controls(uint32_t without)
 {
-	const uint64_t true_controls = BIT(55), string_information = BIT(54);
+	const uint64_t true_controls = BIT(55), string_information = BIT(54), violation_details = BIT(22);
 	const uint64_t ept_needs = BIT(6) | BIT(14) | BIT(16) | BIT(20) | BIT(26), vpid_needs = BIT(32) | BIT(41);
 	uint64_t basic = rdmsr(IA32_VMX_BASIC), capabilities[CONTROL_SETS];
 	uint32_t first = basic & true_controls ? IA32_VMX_TRUE_PINBASED_CTLS : IA32_VMX_PINBASED_CTLS;
@@ -121,6 +121,8 @@ static void probe_controls(uint32_t without)
 		host.apicv && capabilities[PIN] >> 32 & PIN_POSTED_INTERRUPTS && !(without & WITHOUT_POSTED_INTERRUPTS);
 	host.vpid = offered & SECONDARY_VPID && (ept & vpid_needs) == vpid_needs && !(without & WITHOUT_VPID);
 	host.pause_loop_exiting = offered & SECONDARY_PAUSE_LOOP_EXITING && !(without & WITHOUT_PAUSE_LOOP_EXITING);
+	host.monitor_trap = capabilities[PRIMARY] >> 32 & PRIMARY_MONITOR_TRAP_FLAG;
+	host.mode_based_execute = offered & SECONDARY_MODE_BASED_EXECUTE && ept & violation_details;
 	host.tsc_aux = offered & SECONDARY_RDTSCP;
 	host.controls[PIN] |= host.posted_interrupts ? PIN_POSTED_INTERRUPTS : 0;
 	host.controls[SECONDARY] |= (offered & (SECONDARY_RDTSCP | SECONDARY_INVPCID)) | (host.apicv ? apicv : 0) |

@@ -1,6 +1,7 @@
 #include "guest/control_registers.h"
 
 #include "guest/instruction.h"
+#include "inspect/inspect.h"
 #include "threads/domain.h"
 #include "threads/thread.h"
 
@@ -34,6 +35,8 @@ OUT_OF_LINE enum sva_exit_reason control_register_exit(void)
 
 	if (!(is_cr0 ? is_valid_cr0(value) : is_valid_cr4(value)))
 		return instruction_fault(EXCEPTION_GP);
+	if (vcpu.watched & SVA_WATCH_MODES && !(value & (is_cr0 ? CR0_PG : CR4_SMEP)))
+		return inspect_trap(SVA_WATCH_MODES, value);
 	vmwrite(is_cr0 ? CR0_READ_SHADOW : CR4_READ_SHADOW, value);
 	return instruction_restart();
 }

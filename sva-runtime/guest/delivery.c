@@ -58,7 +58,7 @@ void delivery_complete_ack(uint64_t vector)
 static void set_windows(uint32_t windows)
 {
 	if (windows != waiting.windows)
-		vmwrite(PRIMARY_CONTROLS, host.controls[PRIMARY] | windows);
+		vmwrite(PRIMARY_CONTROLS, host.controls[PRIMARY] | vcpu.controls | windows);
 	waiting.windows = windows;
 }
 

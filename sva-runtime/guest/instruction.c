@@ -1,6 +1,7 @@
 #include "guest/instruction.h"
 
 #include "guest/delivery.h"
+#include "inspect/inspect.h"
 
 OUT_OF_LINE void instruction_end_shadow_and_trap(void)
 {
@@ -10,6 +11,8 @@ OUT_OF_LINE void instruction_end_shadow_and_trap(void)
 	vmwrite(GUEST_RFLAGS, flags & ~RFLAGS_RF);
 	if (flags & RFLAGS_TF && !(vmread(GUEST_DEBUGCTL) & DEBUGCTL_BTF))
 		vmwrite(GUEST_PENDING_DEBUG, vmread(GUEST_PENDING_DEBUG) | DR6_BS);
+	if (vcpu.watched & SVA_WATCH_STEP)
+		inspect_end_step();
 }
 
 void instruction_unskip(void)

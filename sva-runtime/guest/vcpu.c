@@ -103,6 +103,7 @@ static void reset(void)
 	vcpu.settled = false;
 	vcpu.awaited = AWAITS_NOTHING;
 	vcpu.xcr0 = XCR0_X87;
+	vcpu.watched = vcpu.controls = 0;
 	vmcs_reset();
 	context_reset();
 	apic_reset();

@@ -13,6 +13,7 @@ enum activity : uint8_t {
 	ACTIVITY_OFF,
 	ACTIVITY_RUNNING,
 	ACTIVITY_HALTED,
+	ACTIVITY_STEPPED,
 	ACTIVITY_AWAITING_SIPI
 };
 
@@ -38,6 +39,8 @@ struct vcpu {
 	uint64_t launch; /* the last one that it joined */
 	uint64_t xcr0;
 	uint64_t tsc_adjust;
+	uint32_t watched;  /* sva_watch bits; none in a protected domain */
+	uint32_t controls; /* the primary ones that they add */
 };
 
 static_assert(offsetof(struct vcpu, settled) == 8 * 16, "gates.S knows this");

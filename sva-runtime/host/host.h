@@ -39,6 +39,8 @@ struct host {
 	bool apicv;
 	bool posted_interrupts;
 	bool pause_loop_exiting;
+	bool monitor_trap;
+	bool mode_based_execute;
 	bool vpid;
 	bool tsc_aux;
 	bool spec_ctrl;

@@ -74,9 +74,14 @@ void ept_map_nothing(gpa_t address)
 	link_page_table(address, table);
 }
 
-void ept_map_page(gpa_t address, uint32_t unit)
+void ept_map_page(gpa_t address, uint32_t unit, uint64_t withheld)
 {
-	publish(page_entry(address), leaf(unit, address.raw % UNIT_SIZE));
+	publish(page_entry(address), leaf(unit, address.raw % UNIT_SIZE) & ~withheld);
+}
+
+bool ept_page_allows(gpa_t address, uint64_t access)
+{
+	return *page_entry(address) & access;
 }
 
 uint32_t ept_unit_at(gpa_t address)

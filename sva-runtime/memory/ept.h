@@ -16,6 +16,7 @@ void ept_split_unit(gpa_t address, uint32_t unit, uint32_t table);
 
 /* For a domain with small pages, which has a table for each unit. */
 void ept_map_nothing(gpa_t address);
-void ept_map_page(gpa_t address, uint32_t unit);
+void ept_map_page(gpa_t address, uint32_t unit, uint64_t withheld);
+bool ept_page_allows(gpa_t address, uint64_t access);
 /* Needs no lock. Returns 0, which is never a guest's unit, where nothing is mapped. */
 uint32_t ept_unit_at(gpa_t address);

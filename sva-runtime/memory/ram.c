@@ -2,6 +2,7 @@
 
 #include "guest/hypercall.h"
 #include "host/panic.h"
+#include "inspect/inspect.h"
 #include "iommu/dma.h"
 #include "memory/ephemeral.h"
 #include "memory/ept.h"
@@ -134,12 +135,28 @@ bool ram_make_present(gpa_t address, bool executable)
 
 	if (unit && domain_has_small_pages(self.domain) && !ept_unit_at(address)) {
 		initialise(binding, unit, address, PAGE_SIZE);
-		ept_map_page(address, unit);
+		ept_map_page(address, unit, binding->withheld);
 	} else if (unit && executable && !ept_is_executable(address)) {
 		allow_execution(self.domain, address, unit);
 	}
 	lock_release(&self.domain->lock);
 	return unit;
+}
+
+enum sva_status ram_protect(gpa_t address, uint64_t size, uint16_t withheld)
+{
+	struct binding *binding = lock_binding(address);
+
+	if (size == UNIT_SIZE)
+		binding->withheld = withheld;
+	else if (!ept_unit_at(address))
+		return unlock_with(SVA_UNBOUND);
+	binding->pinned = withheld & EPT_WRITE || (binding->pinned && size != UNIT_SIZE);
+	for (gpa_t page = address; binding->unit && page.raw < address.raw + size; page.raw += PAGE_SIZE)
+		if (ept_unit_at(page))
+			ept_map_page(page, binding->unit, withheld);
+	self.domain->rights_changed = true;
+	return unlock_with(SVA_OK);
 }
 
 static int32_t release(gpa_t at, bool posted)
@@ -152,7 +169,7 @@ static int32_t release(gpa_t at, bool posted)
 
 	if (!domain_devices_are(self.domain, DEVICES_IN_RESET))
 		return unlock_with(SVA_DENIED);
-	if (!posted && self.domain->live_vcpus && !hypercall_use_release(at))
+	if (self.domain->live_vcpus && (binding->pinned || (!posted && !hypercall_use_release(at))))
 		return unlock_with(SVA_DENIED);
 	binding->released_in = self.domain->launch;
 	if (!unit)
@@ -222,9 +239,11 @@ SPECIALISED uint8_t *ram_map(gpa_t address, enum frame_access access)
 		return NULL;
 
 	/* If another vCPU releases the unit meanwhile, it stays in quarantine until this CPU leaves the runtime. */
-	uint32_t unit =
-		unlikely(domain_has_small_pages(self.domain)) ? ept_unit_at(address) : binding_at(address)->unit;
+	bool small = unlikely(domain_has_small_pages(self.domain));
+	uint32_t unit = small ? ept_unit_at(address) : binding_at(address)->unit;
 	uint8_t *bytes = unit ? ephemeral_map(unit, access) : NULL;
 
+	if (small && access == FRAME_WRITE && bytes && inspect_may() && !ept_page_allows(address, EPT_WRITE))
+		return inspect_divert_write(bytes + (address.raw % UNIT_SIZE & -PAGE_SIZE), address);
 	return bytes ? bytes + address.raw % UNIT_SIZE : NULL;
 }

@@ -47,6 +47,8 @@ struct domain {
 
 	enum reset_stage reset_stage; /* these two are under the lock too */
 	uint64_t next_reset_step;
+	bool rights_changed;   /* since the last commit; these two are under the lock as well */
+	uint64_t committed_at; /* its flush epoch */
 
 	_Atomic uint64_t released_at; /* the flush epoch of its latest release */
 	_Atomic uint32_t pci_address;

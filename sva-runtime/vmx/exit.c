@@ -10,6 +10,7 @@
 #include "guest/port_io.h"
 #include "host/events.h"
 #include "host/panic.h"
+#include "inspect/inspect.h"
 #include "memory/ram.h"
 #include "threads/thread.h"
 
@@ -47,6 +48,14 @@ static OUT_OF_LINE enum sva_exit_reason exception_or_nmi(void)
 		return RESUME_GUEST;
 	}
 
+	if (vector == EXCEPTION_BP)
+		return inspect_trap(SVA_WATCH_INT3, 0);
+	if (vector == EXCEPTION_DB && vcpu.watched & SVA_WATCH_BREAKPOINTS &&
+	    vmread(EXIT_QUALIFICATION) & DR6_B0_TO_B3) {
+		delivery_redo_interrupted(info);
+		return inspect_trap(SVA_WATCH_BREAKPOINTS, vmread(EXIT_QUALIFICATION) & DR6_B0_TO_B3);
+	}
+
 	/* An exception that exits leaves DR6 and DR7 as they were (SDM, "Architectural State Before a VM Exit"). */
 	if (vector == EXCEPTION_DB) {
 		write_dr6((read_dr6() & ~DR6_B0_TO_B3) |
@@ -67,6 +76,8 @@ static OUT_OF_LINE enum sva_exit_reason ept_violation(void)
 	bool in_delivery = delivery_redo_interrupted(details);
 
 	if (domain_has_ram_at(self.domain, address)) {
+		if (unlikely(details & VIOLATION_WAS_READABLE) && inspect_show_violation(address, details))
+			return SVA_EXIT_VIOLATION;
 		if (ram_make_present(address, details & VIOLATION_FETCH))
 			return retry_after_poll();
 		sva_exit.address = address.raw & -UNIT_SIZE;
@@ -125,6 +136,11 @@ static OUT_OF_LINE enum sva_exit_reason rare_exit(enum vmx_exit_reason reason)
 	case REASON_WBINVD:
 		instruction_skip();
 		return RESUME_GUEST;
+	case REASON_MONITOR_TRAP_FLAG:
+		inspect_end_step();
+		return RESUME_GUEST;
+	case REASON_MOV_DR:
+		return inspect_debug_register_exit();
 	case REASON_RDPMC:
 		return instruction_fault(EXCEPTION_GP);
 	case REASON_TRIPLE_FAULT:

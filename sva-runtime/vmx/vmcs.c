@@ -6,6 +6,7 @@
 #include "guest/vcpu.h"
 #include "host/host.h"
 #include "host/panic.h"
+#include "inspect/inspect.h"
 #include "memory/ephemeral.h"
 #include "threads/domain.h"
 #include "threads/thread.h"
@@ -55,6 +56,11 @@ static void write_zeros(void)
 		vmwrite(fields[i], 0);
 }
 
+static uint32_t secondary_controls(void)
+{
+	return host.controls[SECONDARY] | (inspect_may() && host.mode_based_execute ? SECONDARY_MODE_BASED_EXECUTE : 0);
+}
+
 static void write_controls(void)
 {
 	/* In TSC ticks; the gap is the SDM's suggestion, and the window outlasts a lock that is held by a running vCPU.
@@ -66,7 +72,7 @@ static void write_controls(void)
 
 	vmwrite(PIN_CONTROLS, host.controls[PIN]);
 	vmwrite(PRIMARY_CONTROLS, host.controls[PRIMARY]);
-	vmwrite(SECONDARY_CONTROLS, host.controls[SECONDARY]);
+	vmwrite(SECONDARY_CONTROLS, secondary_controls());
 	vmwrite(EXIT_CONTROLS, host.controls[EXIT]);
 	/* Either exception, raised by its own delivery, would hang the CPU in microcode (CVE-2015-8104, -5307). */
 	vmwrite(EXCEPTION_BITMAP, BIT(EXCEPTION_DB) | BIT(EXCEPTION_AC) | BIT(EXCEPTION_MC));
@@ -138,7 +144,7 @@ enum sva_status vmcs_watch_spinning(uint32_t on)
 	if (!vcpu.started)
 		return SVA_DENIED;
 	if (host.pause_loop_exiting)
-		vmwrite(SECONDARY_CONTROLS, host.controls[SECONDARY] | (on ? SECONDARY_PAUSE_LOOP_EXITING : 0));
+		vmwrite(SECONDARY_CONTROLS, secondary_controls() | (on ? SECONDARY_PAUSE_LOOP_EXITING : 0));
 	return SVA_OK;
 }
 

@@ -115,8 +115,10 @@ enum vmx_control : uint32_t {
 	PRIMARY_RDPMC_EXITING = 1 << 11,
 	PRIMARY_TPR_SHADOW = 1 << 21,
 	PRIMARY_NMI_WINDOW = 1 << 22,
+	PRIMARY_MOV_DR_EXITING = 1 << 23,
 	PRIMARY_UNCONDITIONAL_IO_EXITING = 1 << 24,
 	PRIMARY_IO_BITMAPS = 1 << 25,
+	PRIMARY_MONITOR_TRAP_FLAG = 1 << 27,
 	PRIMARY_MSR_BITMAPS = 1 << 28,
 	PRIMARY_MONITOR_EXITING = 1 << 29,
 	PRIMARY_SECONDARY_CONTROLS = 1U << 31,
@@ -130,6 +132,7 @@ enum vmx_control : uint32_t {
 	SECONDARY_VIRTUAL_INTERRUPT_DELIVERY = 1 << 9,
 	SECONDARY_PAUSE_LOOP_EXITING = 1 << 10,
 	SECONDARY_INVPCID = 1 << 12,
+	SECONDARY_MODE_BASED_EXECUTE = 1 << 22,
 
 	EXIT_SAVE_DEBUG_CONTROLS = 1 << 2,
 	EXIT_HOST_64_BIT = 1 << 9,
@@ -156,10 +159,12 @@ enum vmx_exit_reason {
 	REASON_RDPMC = 15,
 	REASON_VMCALL = 18,
 	REASON_CONTROL_REGISTER = 28,
+	REASON_MOV_DR = 29,
 	REASON_IO_INSTRUCTION = 30,
 	REASON_RDMSR = 31,
 	REASON_WRMSR = 32,
 	REASON_INVALID_GUEST_STATE = 33,
+	REASON_MONITOR_TRAP_FLAG = 37,
 	REASON_PAUSE = 40,
 	REASON_MACHINE_CHECK = 41,
 	REASON_TPR_BELOW_THRESHOLD = 43,
@@ -178,6 +183,7 @@ enum interruption_info : uint32_t {
 	INTERRUPTION_EXTERNAL = 0 << 8,
 	INTERRUPTION_NMI = 2 << 8,
 	INTERRUPTION_EXCEPTION = 3 << 8,
+	INTERRUPTION_SOFTWARE_EXCEPTION = 6 << 8,
 	INTERRUPTION_ERROR_CODE = 1 << 11,
 	INTERRUPTION_IRET_UNBLOCKED_NMI = 1 << 12, /* also in an EPT violation's qualification */
 	INTERRUPTION_VALID = 1U << 31,
@@ -203,7 +209,10 @@ enum segment_access {
 
 enum ept_bit : uint64_t {
 	EPT_READ_WRITE = 3,
-	EPT_EXECUTE = 1 << 2,
+	EPT_WRITE = 1 << 1,
+	EPT_SUPERVISOR_EXECUTE = 1 << 2,
+	EPT_USER_EXECUTE = 1 << 10, /* without mode-based execute control it is ignored, and bit 2 is for both */
+	EPT_EXECUTE = EPT_SUPERVISOR_EXECUTE | EPT_USER_EXECUTE,
 	EPT_ANY_ACCESS = EPT_READ_WRITE | EPT_EXECUTE,
 	/* Whatever the guest's PAT says: an uncached alias would let it read around a scrub that is still in the cache.
 	 */
@@ -212,5 +221,7 @@ enum ept_bit : uint64_t {
 	EPT_POINTER_WRITE_BACK_4_LEVELS = 6 | 3 << 3,
 
 	VIOLATION_FETCH = 1 << 2,
+	VIOLATION_WAS_READABLE = 1 << 3,
+	VIOLATION_AT_USER_ADDRESS = 1 << 9,
 	VIOLATION_OF_FINAL_ADDRESS = 3 << 7, /* both bits: not of a page-table entry */
 };

@@ -113,6 +113,7 @@ enum : uint64_t {
 enum exception {
 	EXCEPTION_DB = 1,
 	EXCEPTION_NMI = 2,
+	EXCEPTION_BP = 3,
 	EXCEPTION_UD = 6,
 	EXCEPTION_GP = 13,
 	EXCEPTION_PF = 14,

@@ -193,6 +193,8 @@ enum sva_exit_reason {
 	SVA_EXIT_CRASH,         /* address: an sva_crash; the vCPU can only retire */
 	SVA_EXIT_OFF,           /* not started, or crashed */
 	SVA_EXIT_DEVICE,        /* address: a slot whose registers the guest has written */
+	SVA_EXIT_VIOLATION,     /* address; value: the sva_right that its page lacks */
+	SVA_EXIT_TRAP,          /* address: an sva_watch; value */
 };
 
 enum sva_crash {
@@ -250,5 +252,6 @@ enum sva_status sva_vcpu_watch_spinning(bool on);
 #include "sva/bulk.h"
 #include "sva/devices.h"
 #include "sva/host.h"
+#include "sva/inspect.h"
 #include "sva/monitor.h"
 #include "sva/passthrough.h"

@@ -35,6 +35,15 @@ static void finish(void)
 				      implies(watched / UNIT_SIZE == unit, content == before.content),
 			      "the units of Senka and of other domains are left alone");
 	}
+	for (uint32_t i = 0; i < GUEST_UNITS; i++)
+		check(implies(my_domain.live_vcpus && before.ram.bindings[i].pinned && before.ram.bindings[i].unit,
+			      ram.bindings[i].unit == before.ram.bindings[i].unit),
+		      "a running guest keeps a unit that has a write-protected page");
+}
+
+static bool is_write_protected(uint64_t address)
+{
+	return has_page_rights() && translate(address) && !(tables[address / PAGE_SIZE] & EPT_WRITE);
 }
 
 PROOF(sva_ram_bind)
@@ -206,9 +215,34 @@ PROOF(ram_map)
 	uint8_t *byte = ram_map(address, access);
 
 	finish();
-	if (byte)
+	if (!byte)
+		return;
+	if (access == FRAME_WRITE && is_write_protected(address.raw))
+		check(byte == &copy_of_page, "the runtime writes no page that the guest may not");
+	else
 		check(host_translate((uintptr_t)byte, access) == translate(address.raw),
 		      "the runtime reaches the byte that the guest would");
+}
+
+/* With the arguments that inspect_pages.c lets through. */
+PROOF(ram_protect)
+{
+	uint64_t size = either() ? PAGE_SIZE : UNIT_SIZE, address = any(uint16_t) & -size;
+	uint16_t withheld = any(uint16_t) & (EPT_WRITE | EPT_EXECUTE);
+
+	any_state();
+	assume(domain_has_ram_at(self.domain, (gpa_t){address}) && has_page_rights());
+
+	enum sva_status status = ram_protect((gpa_t){address}, size, withheld);
+	uint64_t last = address + size - PAGE_SIZE;
+
+	finish();
+	if (status != SVA_OK)
+		check_nothing_changed();
+	else
+		check(my_domain.rights_changed &&
+			      implies(translate(last), (~tables[last / PAGE_SIZE] & 0x407) == withheld),
+		      "the pages lack just those rights, and a commit will flush");
 }
 
 /* Two segments, at multiples of half a page or one byte more, that may overlap each other and the unit's ends. */

@@ -16,6 +16,8 @@ static void begin_exit(enum vmx_exit_reason reason)
 	assume(vcpu.started && vcpu.activity == ACTIVITY_RUNNING && vcpu.awaited == AWAITS_NOTHING);
 	assume(!(FIELD(ENTRY_INTERRUPTION_INFO) & INTERRUPTION_VALID));
 	assume(is_injectable((uint32_t)FIELD(IDT_VECTORING_INFO) & ~INTERRUPTION_IRET_UNBLOCKED_NMI));
+	assume(implies(reason == REASON_MONITOR_TRAP_FLAG, FIELD(PRIMARY_CONTROLS) & PRIMARY_MONITOR_TRAP_FLAG));
+	assume(implies(reason == REASON_MOV_DR, FIELD(PRIMARY_CONTROLS) & PRIMARY_MOV_DR_EXITING));
 	FIELD(EXIT_REASON) = reason;
 	take_snapshot(&before);
 }

@@ -19,6 +19,7 @@ static struct piece {
 static struct {
 	uint64_t watched;
 	uint8_t value;
+	uint64_t mapped;
 	bool watched_is_mapped, writable;
 	uint32_t start; /* of the mapping, in `piece` */
 	uint32_t writes;
@@ -48,6 +49,7 @@ uint8_t *ram_map(gpa_t address, enum frame_access access)
 		return NULL;
 	havoc(piece);
 	memory.start = LONGEST_ACCESS - min(LONGEST_ACCESS, PAGE_SIZE - address.raw % PAGE_SIZE);
+	memory.mapped = address.raw;
 	memory.writable = access == FRAME_WRITE;
 	memory.watched_is_mapped = address.raw == memory.watched;
 	assume(implies(memory.watched_is_mapped, piece.bytes[memory.start] == memory.value));
@@ -55,9 +57,11 @@ uint8_t *ram_map(gpa_t address, enum frame_access access)
 	return piece.bytes + memory.start;
 }
 
+#ifndef INSPECTED
 void copy_bytes(void *to, const void *from, size_t size)
 {
 	check(size <= LONGEST_ACCESS && __CPROVER_w_ok(to, size) && __CPROVER_r_ok(from, size),
 	      "a copy stays in its page and its buffer");
 	__CPROVER_havoc_object(to);
 }
+#endif

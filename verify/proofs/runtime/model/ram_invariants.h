@@ -69,16 +69,25 @@ static bool bindings_are_exclusive(void)
 	return holds;
 }
 
+static bool has_page_rights(void)
+{
+	return my_domain.header.flags & LAUNCH_INSPECTABLE && my_domain.header.flags & LAUNCH_SMALL_PAGES;
+}
+
 /* SDM, "EPT Translation Mechanism": any access, write-back whatever the guest's PAT says. */
 static bool ept_follows_bindings(void)
 {
-	const uint64_t leaf_bits = 0x77, large = 0x80, executable = 4;
+	const uint64_t leaf_bits = 0x477, large = 0x80, executable = 0x404, writable = 2;
+	/* What inspection may take from a small page. */
+	const uint64_t optional = has_page_rights() ? executable | writable : 0;
 	bool holds = my_domain.splits <= my_domain.split_tables,
 	     small_pages = my_domain.header.flags & LAUNCH_SMALL_PAGES;
 
 	for (uint32_t i = 0; i < GUEST_UNITS; i++) {
 		uint64_t start = bindings[i].unit * UNIT_SIZE;
 
+		holds &= !(bindings[i].withheld & ~optional) && implies(bindings[i].pinned, optional) &&
+			 implies(bindings[i].withheld & writable, bindings[i].pinned);
 		if (!start) {
 			holds &= !directory[i];
 		} else if (directory[i] & large) {
@@ -87,12 +96,14 @@ static bool ept_follows_bindings(void)
 		} else {
 			uint64_t table = table_in(directory[i]) & 3;
 
-			holds &= directory[i] == (PAGE_TABLES | table << 12 | 7) &&
+			holds &= directory[i] == (PAGE_TABLES | table << 12 | 0x407) &&
 				 (small_pages ? table == i : host.itlb_multihit && table < my_domain.splits);
 			for (uint32_t page = 0; page < PAGES; page++) {
 				uint64_t entry = table < GUEST_UNITS ? tables[table * PAGES + page] : 0;
 
-				holds &= entry == ((start + page * PAGE_SIZE) | leaf_bits) || (small_pages && !entry);
+				holds &= (entry | optional) == ((start + page * PAGE_SIZE) | leaf_bits) ||
+					 (small_pages && !entry);
+				holds &= !entry || entry & writable || bindings[i].pinned;
 			}
 		}
 	}

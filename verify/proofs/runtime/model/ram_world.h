@@ -15,6 +15,7 @@ SHRINK(SLOTS, 4);
 #include "vmx/vmcs_fields.h"
 
 UNWIND(merge_split_units, 0, 4);
+UNWIND(ram_protect, 0, 3);
 UNWIND(copy_from_image, 0, 4);
 UNWIND(ephemeral_drop_all, 0, 5);
 
@@ -172,6 +173,15 @@ void dma_unmap_unit(gpa_t address)
 	check(frame_table[dma_units[address.raw / UNIT_SIZE]].use == FRAME_GUEST,
 	      "a unit is out of every device's reach before its quarantine starts");
 	dma_units[address.raw / UNIT_SIZE] = 0;
+}
+
+static uint8_t copy_of_page;
+
+uint8_t *inspect_divert_write(const uint8_t *page, gpa_t address)
+{
+	check(host_translate((uintptr_t)page, FRAME_READ) == translate(address.raw & -PAGE_SIZE),
+	      "its own page is copied");
+	return &copy_of_page;
 }
 
 bool hypercall_use_release(gpa_t address)

@@ -13,6 +13,8 @@ enum {
 static struct domain my_domain;
 static uint32_t other_live_vcpus;
 
+#define IF_WATCHED(what, bits) (vcpu.watched & SVA_WATCH_##what ? (bits) : 0)
+
 #define HOST_STATE_FIELDS(X)                              \
 	X(HOST_CR0, machine.cr0)                          \
 	X(HOST_CR3, threads[ME].root)                     \
@@ -27,21 +29,22 @@ static uint32_t other_live_vcpus;
 	X(HOST_RSP, RUNTIME_STACK_TOP)                    \
 	X(HOST_RIP, (uintptr_t)world_exit)
 
-#define FIXED_CONTROLS(X)                                                              \
-	X(PIN_CONTROLS, host.controls[PIN])                                            \
-	X(PRIMARY_CONTROLS, host.controls[PRIMARY] | (waiting.windows & WINDOWS))      \
-	X(EXIT_CONTROLS, host.controls[EXIT])                                          \
-	X(EXCEPTION_BITMAP, BIT(EXCEPTION_DB) | BIT(EXCEPTION_AC) | BIT(EXCEPTION_MC)) \
-	X(CR0_MASK, CR0_NE | CR0_CD | CR0_NW)                                          \
-	X(CR4_MASK, ~my_domain.cr4_offered | CR4_MCE)                                  \
-	X(VMCS_LINK_POINTER, UINT64_MAX)                                               \
-	X(EPT_POINTER, my_domain.ept_root.raw | 0x1e)                                  \
-	X(IO_BITMAP_A, my_domain.io_bitmaps[0].raw)                                    \
-	X(IO_BITMAP_B, my_domain.io_bitmaps[1].raw)                                    \
-	X(MSR_BITMAP_ADDRESS, msr_bitmap_for(apic_base &APIC_BASE_X2APIC).raw)         \
-	X(VIRTUAL_APIC_ADDRESS, self_map_physical(virtual_apic).raw)                   \
-	X(VIRTUAL_PROCESSOR_ID, host.vpid ? ME : 0)                                    \
-	X(POSTED_INTERRUPT_VECTOR, host.posted_interrupts ? VECTOR_POSTED : 0)         \
+#define FIXED_CONTROLS(X)                                                                                  \
+	X(PIN_CONTROLS, host.controls[PIN])                                                                \
+	X(PRIMARY_CONTROLS, host.controls[PRIMARY] | vcpu.controls | (waiting.windows & WINDOWS))          \
+	X(EXIT_CONTROLS, host.controls[EXIT])                                                              \
+	X(EXCEPTION_BITMAP,                                                                                \
+	  BIT(EXCEPTION_DB) | BIT(EXCEPTION_AC) | BIT(EXCEPTION_MC) | IF_WATCHED(INT3, BIT(EXCEPTION_BP))) \
+	X(CR0_MASK, CR0_NE | CR0_CD | CR0_NW | IF_WATCHED(MODES, CR0_PG))                                  \
+	X(CR4_MASK, ~my_domain.cr4_offered | CR4_MCE | IF_WATCHED(MODES, CR4_SMEP))                        \
+	X(VMCS_LINK_POINTER, UINT64_MAX)                                                                   \
+	X(EPT_POINTER, my_domain.ept_root.raw | 0x1e)                                                      \
+	X(IO_BITMAP_A, my_domain.io_bitmaps[0].raw)                                                        \
+	X(IO_BITMAP_B, my_domain.io_bitmaps[1].raw)                                                        \
+	X(MSR_BITMAP_ADDRESS, msr_bitmap_for(apic_base &APIC_BASE_X2APIC).raw)                             \
+	X(VIRTUAL_APIC_ADDRESS, self_map_physical(virtual_apic).raw)                                       \
+	X(VIRTUAL_PROCESSOR_ID, host.vpid ? ME : 0)                                                        \
+	X(POSTED_INTERRUPT_VECTOR, host.posted_interrupts ? VECTOR_POSTED : 0)                             \
 	X(POSTED_INTERRUPT_DESCRIPTOR, host.posted_interrupts ? host_physical(&threads[ME].posted) : 0)
 
 static bool may_write(uint64_t field)
@@ -95,6 +98,11 @@ static bool is_live(void)
 #define INVARIANTS(X)                                                                                              \
 	X(is_unlocked(&my_domain.lock), "the domain's lock is released")                                           \
 	X(my_domain.live_vcpus == other_live_vcpus + is_live(), "a launch counts the vCPUs that have not retired") \
+	X(implies(vcpu.watched, inspect_may_use_vcpu()), "only an inspectable vCPU is watched")                    \
+	X(vcpu.controls == (IF_WATCHED(STEP, PRIMARY_MONITOR_TRAP_FLAG) |                                          \
+			    IF_WATCHED(DEBUG_REGISTERS, PRIMARY_MOV_DR_EXITING)) &&                                \
+		  implies(vcpu.watched & SVA_WATCH_STEP, host.monitor_trap),                                       \
+	  "watching adds only controls that the CPU has")                                                          \
 	X(vcpu.launch <= my_domain.launch, "a vCPU is never ahead of its domain")                                  \
 	X(vcpu.started || (vcpu.activity == ACTIVITY_OFF && vcpu.awaited == AWAITS_NOTHING),                       \
 	  "a vCPU that has not started is off")                                                                    \
@@ -114,14 +122,15 @@ static bool is_live(void)
 	X(vmx.current == threads[ME].vmcs.raw && described_cpu == self.cpu, "its VMCS is current")                     \
 	X(true HOST_STATE_FIELDS(FIELD_IS), "an exit returns to this thread's runtime, on this CPU")                   \
 	X(true FIXED_CONTROLS(FIELD_IS), "the controls and the physical pointers are the safe ones")                   \
-	X(FIELD(SECONDARY_CONTROLS) == host.controls[SECONDARY] ||                                                     \
+	X(FIELD(SECONDARY_CONTROLS) == secondary_controls() ||                                                         \
 		  (host.pause_loop_exiting &&                                                                          \
-		   FIELD(SECONDARY_CONTROLS) == (host.controls[SECONDARY] | SECONDARY_PAUSE_LOOP_EXITING)),            \
+		   FIELD(SECONDARY_CONTROLS) == (secondary_controls() | SECONDARY_PAUSE_LOOP_EXITING)),                \
 	  "of the secondary controls only PAUSE-loop exiting changes")                                                 \
 	X((FIELD(ENTRY_CONTROLS) | ENTRY_64_BIT_GUEST) == (host.controls[ENTRY] | ENTRY_64_BIT_GUEST),                 \
 	  "of the entry controls only the guest's mode changes")                                                       \
-	X((FIELD(GUEST_CR0) & FIELD(CR0_MASK)) == CR0_NE &&                                                            \
-		  (FIELD(GUEST_CR4) & FIELD(CR4_MASK)) == (CR4_VMXE | CR4_MCE),                                        \
+	X((FIELD(GUEST_CR0) & FIELD(CR0_MASK) & ~IF_WATCHED(MODES, (uint64_t)CR0_PG)) == CR0_NE &&                     \
+		  (FIELD(GUEST_CR4) & FIELD(CR4_MASK) & ~IF_WATCHED(MODES, (uint64_t)CR4_SMEP)) ==                     \
+			  (CR4_VMXE | CR4_MCE),                                                                        \
 	  "the guest cannot turn caches or machine checks off")                                                        \
 	X(is_injectable(FIELD(ENTRY_INTERRUPTION_INFO)), "the CPU accepts the event to inject")                        \
 	X(implies(vcpu.activity == ACTIVITY_AWAITING_SIPI, vcpu.awaited == AWAITS_NOTHING), "an INIT ends every exit") \
@@ -149,6 +158,9 @@ static void check_invariants(void)
 static void any_domain(void)
 {
 	havoc(my_domain);
+#ifndef INSPECTED
+	my_domain.header.flags &= ~LAUNCH_INSPECTABLE;
+#endif
 	havoc(other_live_vcpus);
 	assume(my_domain.id < SVA_MAX_DOMAINS && other_live_vcpus < SVA_MAX_VCPUS && my_domain.launch < UINT64_MAX);
 	assume(fits(my_domain.first_vcpu_thread, my_domain.header.vcpus, thread_count));
@@ -197,6 +209,9 @@ static void any_state(void)
 	havoc(vmcs);
 	havoc(vmx.current);
 	havoc(vcpu);
+#ifndef INSPECTED
+	vcpu.watched = vcpu.controls = 0;
+#endif
 	__CPROVER_havoc_object(virtual_apic);
 	havoc(apic_base);
 	havoc(highest_in_software);
@@ -217,7 +232,7 @@ static void any_state(void)
 
 	assume(vmx.current != 0 || threads[ME].vcpu != NO_VCPU);
 	assume(vcpu.activity <= ACTIVITY_AWAITING_SIPI && vcpu.awaited <= AWAITS_ACK);
-	assume(!(host.controls[PRIMARY] & WINDOWS));
+	assume(!(host.controls[PRIMARY] & (WINDOWS | PRIMARY_MONITOR_TRAP_FLAG | PRIMARY_MOV_DR_EXITING)));
 	INVARIANTS(AS_ASSUMPTION)
 	if (vcpu.started) {
 		INVARIANTS_ONCE_STARTED(AS_ASSUMPTION)

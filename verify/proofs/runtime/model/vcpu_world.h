@@ -47,6 +47,7 @@ char world_exit[1];
 #include "guest/port_io.c"
 #include "guest/vcpu.c"
 #include "host/events.c"
+#include "inspect/watch.c"
 #include "threads/domain.c"
 #include "threads/thread.c"
 #include "vmx/exit.c"
@@ -108,6 +109,15 @@ bool ram_make_present(gpa_t address, bool executable)
 	check(domain_has_ram_at(self.domain, address), "only RAM is made present");
 	return either();
 }
+
+#ifndef INSPECTED
+/* inspect_pages.c */
+
+bool inspect_show_violation(gpa_t address, uint64_t details)
+{
+	return false;
+}
+#endif
 
 /* pci.c, which also has what these show the core */
 

@@ -1,0 +1,13 @@
+#include "gate.inc"
+
+	.section .gates, "ax"
+
+	GATE guest_read, inspect_read
+	GATE guest_write, inspect_write
+	GATE guest_translate, inspect_translate
+	GATE page_protect, inspect_protect
+	GATE page_commit, inspect_commit
+	GATE guest_registers, inspect_registers
+	GATE guest_set_register, inspect_set_register
+	GATE guest_raise, inspect_raise
+	GATE guest_watch, inspect_watch

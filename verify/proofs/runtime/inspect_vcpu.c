@@ -1,0 +1,104 @@
+/*
+ * Inspecting a vCPU: refused for a protected domain, and for any other it keeps the invariants that protect the host,
+ * as do the exits that it adds.
+ */
+#include "model/inspected.h"
+
+/* inspect_pages.c */
+bool inspect_show_violation(gpa_t address, uint64_t details)
+{
+	return either();
+}
+
+static void check_stays_in_the_vcpu(void)
+{
+	check(same(after.mail, before.mail) && !memory.writes, "no other vCPU and no memory changes");
+}
+
+PROOF(sva_guest_registers)
+{
+	begin();
+	if (inspected(inspect_registers(any(uint32_t))))
+		check(guest_is_unchanged() && window_copies == 1, "reading changes nothing");
+}
+
+PROOF(sva_guest_set_register)
+{
+	uint32_t index = any(uint32_t);
+	uint64_t value = any(uint64_t);
+
+	begin();
+	if (!inspected(inspect_set_register(index, value)))
+		return;
+	check_stays_in_the_vcpu();
+	check(same(after.runtime, before.runtime), "no control changes");
+	check(implies(index < GENERAL_REGISTERS, after.guest.registers.of[index] == value), "it has the value");
+}
+
+PROOF(sva_guest_raise)
+{
+	uint32_t vector = any(uint32_t);
+
+	begin();
+	if (!inspected(inspect_raise(vector)))
+		return;
+	check_stays_in_the_vcpu();
+	check((uint8_t)after.guest.event == vector, "the guest gets it");
+	if ((after.guest.event & INTERRUPTION_TYPE) == INTERRUPTION_SOFTWARE_EXCEPTION)
+		check(FIELD(ENTRY_INSTRUCTION_LENGTH) == 1, "the CPU accepts the instruction's length");
+}
+
+PROOF(sva_guest_watch)
+{
+	begin();
+
+	uint32_t was_watched = vcpu.watched;
+
+	if (!inspected(inspect_watch(any(uint32_t), any(uint32_t))))
+		return;
+	check_stays_in_the_vcpu();
+	check(implies(was_watched & SVA_WATCH_MODES, vcpu.watched & SVA_WATCH_MODES), "the modes stay pinned");
+	check(implies(before.guest.activity == ACTIVITY_OFF, vcpu.activity == ACTIVITY_OFF),
+	      "a crashed vCPU stays off");
+}
+
+PROOF(inspected_exception)
+{
+	begin_exit(REASON_EXCEPTION_OR_NMI);
+
+	uint32_t info = FIELD(EXIT_INTERRUPTION_INFO), vector = info & INTERRUPTION_VECTOR;
+
+	assume(info & INTERRUPTION_VALID && is_injectable(info & ~INTERRUPTION_IRET_UNBLOCKED_NMI));
+	assume(vector < EXCEPTION_MC && FIELD(EXCEPTION_BITMAP) >> vector & 1);
+	if (finish_exit(exit_decode()) == SVA_EXIT_TRAP)
+		check(vcpu.watched & (SVA_WATCH_INT3 | SVA_WATCH_BREAKPOINTS), "only what is watched traps");
+}
+
+PROOF(inspected_step_or_move)
+{
+	bool steps = either();
+
+	begin_exit(steps ? REASON_MONITOR_TRAP_FLAG : REASON_MOV_DR);
+	if (finish_exit(rare_exit(basic_reason())) == SVA_EXIT_TRAP)
+		check(!steps && !vcpu_privilege(), "only ring 0 moves to a debug register");
+}
+
+PROOF(inspected_control_register)
+{
+	take_exit(REASON_CONTROL_REGISTER);
+	if (vcpu.watched & SVA_WATCH_MODES)
+		check(implies(before.guest.cr0_shadow & CR0_PG, after.guest.cr0_shadow & CR0_PG) &&
+			      implies(before.guest.cr4_shadow & CR4_SMEP, after.guest.cr4_shadow & CR4_SMEP),
+		      "pinned modes stay on");
+}
+
+PROOF(inspected_entry)
+{
+	begin();
+	assume(vcpu.started && vcpu.awaited == AWAITS_NOTHING);
+
+	bool enters = delivery_prepare_entry() == RESUME_GUEST;
+
+	finish();
+	check(implies(before.guest.activity == ACTIVITY_STEPPED, !enters), "a step ends after one instruction");
+}
