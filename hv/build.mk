@@ -7,6 +7,8 @@ UAPI_INCLUDES := -idirafter /usr/include -idirafter /usr/include/x86_64-linux-gn
 CORE_INCLUDES := -iquote hv -Isva-runtime/include -isystem /usr/include/stb $(UAPI_INCLUDES)
 CORE_WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wimplicit-fallthrough -Wmissing-prototypes -Werror
 
+include hv/hypapp/build.mk
+
 $(B)/hv/%.bc: hv/%.c hv/build.mk llvm-passes/build.mk | $(SETUP)
 	@mkdir -p $(@D)
 	@$(LAB) clang $(CORE_CFLAGS) $(CORE_INCLUDES) $(CORE_WARNINGS) -MMD -MP -c $< -o $@

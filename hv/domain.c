@@ -3,6 +3,7 @@
 #include "control/control.h"
 #include "control/notice.h"
 #include "devices/chipset.h"
+#include "hypapp/events.h"
 #include "memory.h"
 #include "passthrough/devices.h"
 #include "virtio/service.h"
@@ -59,17 +60,25 @@ static void launch(struct domain *domain)
 	domain->joined = 0;
 	domain->live = this_domain.vcpu_count;
 	domain->ending = END_NONE;
+	hypapps_launch();
 	domain->launches++;
 	domain->phase = DOMAIN_UP;
 	alert_vcpus(this_domain.id);
 	control_wake();
 }
 
+static void wait_for_news(void)
+{
+	hypapps_serve_streams();
+	sched_sleep(NEVER);
+}
+
 static void run_launch(struct domain *domain)
 {
 	launch(domain);
 	while (domain->live)
-		sched_sleep(NEVER);
+		wait_for_news();
+	hypapps_shutdown();
 	virtio_stop();
 	passthrough_stop();
 	memory_release_all();
@@ -86,9 +95,10 @@ void domain_main(uint32_t id)
 		.vcpus = domain_vcpu(id, 0),
 		.state = domain,
 	};
+	hypapps_find();
 	for (;;) {
 		while (domain->phase != DOMAIN_STARTING)
-			sched_sleep(NEVER);
+			wait_for_news();
 		if (passthrough_reset())
 			run_launch(domain);
 		else

@@ -4,6 +4,7 @@
 #include "control/control.h"
 #include "devices/chipset.h"
 #include "devices/lapic.h"
+#include "hypapp/events.h"
 #include "hypercall.h"
 #include "memory.h"
 #include "msr.h"
@@ -29,7 +30,8 @@ static OUT_OF_LINE void park(struct domain *domain)
 		domain->parked++;
 		control_wake();
 		while (domain->paused && !domain->ending)
-			sched_sleep(NEVER);
+			if (!hypapps_attend())
+				sched_sleep(NEVER);
 		domain->parked--;
 		control_wake();
 	} while (domain->paused && !domain->ending);
@@ -197,12 +199,12 @@ static uint64_t read_mmio(uint64_t address)
 }
 
 /* There are no jump tables, so the order of the tests is the order of what is worth the least delay. */
-static OUT_OF_LINE void run_guest(void)
+static inline __attribute__((always_inline, flatten)) void serve_exits(bool with_hypapps)
 {
 	uint64_t reply = 0;
 
 	for (;;) {
-		enum sva_exit_reason reason = sva_vcpu_run(reply);
+		enum sva_exit_reason reason = with_hypapps ? hypapps_run(reply) : sva_vcpu_run(reply);
 
 		count_event(&this_thread->exits);
 		if (LIKELY(reason == SVA_EXIT_HYPERCALL)) {
@@ -231,6 +233,17 @@ static OUT_OF_LINE void run_guest(void)
 	}
 }
 
+/* Two copies of the loop, so that a domain without hypapps pays nothing for them. */
+static OUT_OF_LINE void run_guest(void)
+{
+	serve_exits(false);
+}
+
+static OUT_OF_LINE void run_guest_with_hypapps(void)
+{
+	serve_exits(true);
+}
+
 static void join_launch(struct domain *domain)
 {
 	require(sva_vcpu_start() == SVA_OK);
@@ -257,8 +270,11 @@ void vcpu_main(uint32_t index)
 		while (domain->launches == launches)
 			sched_sleep(NEVER);
 		join_launch(domain);
+
+		bool with_hypapps = hypapps_start();
+
 		if (vcpu_attend())
-			run_guest();
+			with_hypapps ? run_guest_with_hypapps() : run_guest();
 		require(retired);
 		domain_vcpu_retired();
 	}

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from .apps.installed import check_apps
 from .bundle import HostOptions, write_bundle
 from .grub import write_grub_image
 from .system import System
@@ -29,6 +30,7 @@ def write_boot_image(folder: Path, hypervisor: Path, system: System, host: HostO
 
     GRUB installs `madt`, for a machine whose firmware makes no ACPI tables.
     """
+    check_apps(system, hypervisor)
     tree = folder / "tree"
     tree.mkdir()
     # GRUB would load every section, debug information too.

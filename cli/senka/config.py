@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from .bundle_format import LAUNCH_ADDRESS_LIMIT, SVA_MAX_CPUS, SVA_MAX_DOMAINS, SVA_MAX_VCPUS
 from .errors import InputError
 from .keys import NAME, NAME_RULE, FilePath, Flag, Number, Table
+from .keys.app import MAX_APPS, App
 from .keys.disk import MAX_DISKS, Disk
 from .keys.driver import Driver
 from .keys.net import MAX_CID, MAX_NETS, MIN_CID, Net
@@ -41,6 +42,7 @@ class Domain(Table):
     overcommit: Flag = False
     console: Literal["serial", "virtio"] | None = Field(None, description='"serial" or "virtio"')
     disk: list[Disk] = Field([], max_length=MAX_DISKS, description=f"up to {MAX_DISKS} tables headed [[domain.disk]]")
+    app: list[App] = Field([], max_length=MAX_APPS, description=f"up to {MAX_APPS} tables headed [[domain.app]]")
     net: list[Net] = Field([], max_length=MAX_NETS, description=f"up to {MAX_NETS} tables headed [[domain.net]]")
     vsock: list[Annotated[str, Field(pattern=f"^{NAME}$")]] = Field(
         [], max_length=MAX_DOMAINS, description='a list of other domains\' names, as in vsock = ["db"]'

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from .apps.attendants import Attendants
 from .console.alerts import Alert, describe
 from .console.keyboard import Keyboard
 from .console.link import Link, Listener
@@ -43,16 +44,18 @@ class Session(Listener):
         for service in services:
             service(self._loop, self._link.pipes)
 
-    def run(self) -> int | None:
+    def run(self, attendants: Attendants) -> int | None:
         """Return the exit status, or None if the line went dead."""
         keyboard = Keyboard(self._link, self._names, self._output.note)
         with closing(self._relay), keyboard.attached(self._loop):
             try:
-                self._loop.run_until(lambda: self._status is not None or keyboard.quit or self._link.closed)
+                attendants.run_until(
+                    self._loop, self._link, lambda: self._status is not None or keyboard.quit or self._link.closed
+                )
             finally:
                 self._link.flush_log()
                 self._output.flush()
-        return 0 if keyboard.quit else self._status
+        return 0 if keyboard.quit or attendants.killed else self._status
 
     def on_log(self, line: str) -> None:
         # Firmware also uses this channel, and would clear the screen.

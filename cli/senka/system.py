@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from . import devices, passthrough
+from .apps.plan import NOBODY, Readers, plan_apps
 from .bundle_format import SVA_MAX_THREADS, SVA_MAX_UNITS
 from .config import Domain, read_tables
 from .devices.device import Bus
@@ -106,13 +107,14 @@ def _read_domains(path: Path, hosted: bool | None) -> System:
     return System(path, [*domains, driver] if driver else domains, hosted)
 
 
-def read_system(path: Path, *, hosted: bool | None = None) -> System:
+def read_system(path: Path, *, hosted: bool | None = None, readers: Readers = NOBODY) -> System:
     """Unless told, it is for `senka run` if that has a file for every disk."""
     system = _read_domains(path, hosted)
     for domain in system.domains:
         system.load_kernel(domain)
     try:
         system.buses.update(devices.plan(system.domains, system.regions, system.outside))
+        plan_apps(system.domains, system.kernels, system.regions, system.streams, readers)
     except SettingError as error:
         raise _refusal(path, error, None) from None
     system.streams.place_table()

@@ -7,6 +7,7 @@
 #include "control/panel.h"
 #include "control/serial.h"
 #include "domain.h"
+#include "hypapp/events.h"
 #include "memory.h"
 #include "passthrough/devices.h"
 #include "passthrough/log.h"
@@ -111,8 +112,8 @@ static bool send_for(uint32_t domain)
 	bool credited = send_credit(domain);
 	bool carried = carrier_send(domain);
 
-	return notice_send(domain) || send_output(domain) || carried || (down && management_report_end(domain)) ||
-	       credited;
+	return notice_send(domain) || hypapps_send_log(domain) || send_output(domain) || carried ||
+	       (down && management_report_end(domain)) || credited;
 }
 
 /* The next domain that wants attention, going round; 0 if none does. */

@@ -8,6 +8,8 @@ enum {
 	LINK_OUTPUT_SIZE = 16384,
 	LINK_INPUT_SIZE = 8192,
 	LINK_NOTICES = 64,
+	LINK_LOG_LINES = 32, /* of its hypapps */
+	LINK_LOG_LINE_SIZE = 160,
 	LINK_CREDIT_STEP = 2048, /* input is credited to the host in these steps */
 };
 
@@ -24,11 +26,14 @@ struct notice {
 
 struct link {
 	struct link_positions notice;
+	struct link_positions log;
 	struct link_positions output;
 	struct link_positions input;
 	_Atomic uint64_t blocked_vcpus; /* waiting for room in the output */
 	atomic_bool input_arrived;
 	uint32_t credited; /* the host may send input up to this position */
+	_Atomic uint32_t log_lines_dropped;
+	char log_lines[LINK_LOG_LINES][LINK_LOG_LINE_SIZE];
 	struct notice notices[LINK_NOTICES];
 	uint8_t output_bytes[LINK_OUTPUT_SIZE];
 	uint8_t input_bytes[LINK_INPUT_SIZE];

@@ -60,6 +60,8 @@ static const char *reason_name(enum end_reason reason)
 		return "exit";
 	case END_STOPPED:
 		return "stopped";
+	case END_HYPAPP:
+		return "hypapp";
 	case END_TRIPLE_FAULT:
 		return "triple-fault";
 	case END_TASK_SWITCH:

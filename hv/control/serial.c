@@ -8,7 +8,6 @@
 #include <stdarg.h>
 
 #define STB_SPRINTF_IMPLEMENTATION
-#define STB_SPRINTF_STATIC
 #define STB_SPRINTF_NOFLOAT
 #define STB_SPRINTF_NOUNALIGNED
 /* Even so it names the type, to skip such an argument, and the code generator refuses all floating point. */

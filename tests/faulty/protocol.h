@@ -59,6 +59,15 @@ enum faulty_action {
 	DO_ALERT_REPEAT,
 	DO_PASSTHROUGH_RESET,
 	DO_IOMMU_TAKE_FAULT,
+	DO_GUEST_READ, /* (address, size), to a buffer that the next two share */
+	DO_GUEST_WRITE,
+	DO_GUEST_TRANSLATE,
+	DO_PAGE_PROTECT, /* `b`: the size, and in its upper half the rights */
+	DO_PAGE_COMMIT,
+	DO_GUEST_REGISTERS, /* `a`: UINT32_MAX for a pointer at the window's end */
+	DO_GUEST_SET_REGISTER,
+	DO_GUEST_RAISE,
+	DO_GUEST_WATCH,
 	INTRINSIC_COUNT,
 
 	/* The intrinsics that the storm leaves out: its machine has no screen, and must stay on. */

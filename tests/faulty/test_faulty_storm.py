@@ -12,6 +12,7 @@ from faulty_systems import HARDENED, guest, linux_with_canary, storm_victims
 STORM_MEMORY = 56 << 20  # little, so that units change hands often
 NEVER_GRANTED = {"bulk_transfer", "iommu_take_fault"}  # an image for a real machine has no bulk disk; Bochs, no IOMMU
 NEVER_REFUSED = {"alert_repeat", "idle", "poll", "timer_set", "serial_read", "serial_write", "clock_read", "vcpu_run"}
+INSPECTION = ("guest_", "page_")  # never granted, since the victims are protected
 SCRATCH = ("rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11")
 SCRATCH_OF_VCPU_RUN = (*SCRATCH, "rbx", "r12", "r13", "r14", "r15")
 SAMPLES_PER_GATE = 8
@@ -53,7 +54,7 @@ def assert_was_a_real_storm(dump, calls):
     for gate in stormed_gates(dump.image):
         name = gate.removeprefix("sva_")
         action = actions[f"DO_{name.upper()}"]
-        assert bool(report.granted[action]) != (name in NEVER_GRANTED), gate
+        assert bool(report.granted[action]) != (name in NEVER_GRANTED or name.startswith(INSPECTION)), gate
         assert report.refused[action] or name in NEVER_REFUSED, gate
     assert all(report.clean_verdicts[thread.id] for thread in dump.threads if thread.vcpu != NO_VCPU)
     assert all(domain.launch > 1 for domain in dump.guest_domains)

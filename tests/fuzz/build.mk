@@ -27,7 +27,7 @@ DEVICE_SOURCES := $(filter-out %/wall_clock.c,$(wildcard hv/devices/*.c))
 
 $(RUNTIME_FUZZERS:%=$(FUZZ_OUT)/%): $(FUZZ_OUT)/%: $(call fuzz-objects,runtime,tests/fuzz/%.c $(RUNTIME_FUZZED))
 $(CORE_FUZZERS:%=$(FUZZ_OUT)/%): $(FUZZ_OUT)/%: $(call fuzz-objects,core,tests/fuzz/%.c)
-$(FUZZ_OUT)/management: $(call fuzz-objects,core,tests/fuzz/no_streams.c tests/fuzz/no_real_devices.c)
+$(FUZZ_OUT)/management: $(call fuzz-objects,core,tests/fuzz/no_streams.c tests/fuzz/no_real_devices.c hv/hypapp/log.c)
 $(FUZZ_OUT)/nbd: $(call fuzz-objects,core,$(addprefix hv/,outside/nbd.c outside/vsock_client.c streams/stream.c \
 	virtio/channel.c domain.c) tests/fuzz/core_state.c)
 $(FUZZ_OUT)/streams: $(call fuzz-objects,core,$(wildcard hv/streams/*.c) hv/domain.c tests/fuzz/core_state.c)

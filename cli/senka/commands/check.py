@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 from ..sizes import UNIT_SIZE, format_size
 from .links import print_links
-from .options import SystemFile
+from .options import HypervisorFile, SystemFile
 from .table import print_table
 
 if TYPE_CHECKING:
@@ -35,11 +35,14 @@ def _print_disks(system: "System") -> None:
         print_table(("domain", "disk", "file", "size", "data", "writes"), rows)
 
 
-def check(file: SystemFile) -> None:
+def check(file: SystemFile, hypervisor: HypervisorFile = None) -> None:
     """Validate a system, and print what would run."""
+    from ..apps.installed import check_apps
+    from ..hypervisor import default_hypervisor
     from ..system import read_system
 
     system = read_system(file)
+    check_apps(system, hypervisor or default_hypervisor())
     rows = [
         (
             domain.name,

@@ -45,6 +45,9 @@ def run(
     timeout: Annotated[float | None, Option(metavar="SECONDS", help="Give up after this much wall time.")] = None,
     without: HiddenFeatures = None,
     socket: Annotated[Path | None, Option(metavar="PATH", help="Where to listen for `senka ctl`.")] = None,
+    gdb: Annotated[
+        Path | None, Option(metavar="PATH", help="A Unix socket at which the first domain waits for GDB.")
+    ] = None,
     emulator_log: Annotated[Path | None, Option(metavar="FILE", help="Keep the emulator's own log.")] = None,
     rehearse: Annotated[
         Path | None, Option(metavar="DISK", help="Boot it as a real machine would, with this raw file as its drive.")
@@ -54,6 +57,8 @@ def run(
 ) -> None:
     """Boot a system on QEMU/KVM, or on Bochs where there is no nested VT-x."""
     from .. import lab, outside
+    from ..apps.attendants import attendants
+    from ..apps.plan import Readers
     from ..boot_image import write_boot_image
     from ..bundle import HostOptions
     from ..cleanup import work_folder
@@ -69,7 +74,7 @@ def run(
     if timeout is not None and not timeout > 0:
         raise InputError("--timeout: give a number of seconds above 0")
     host = HostOptions(parse_features(without))
-    system = read_system(file, hosted=not rehearse)
+    system = read_system(file, hosted=not rehearse, readers=Readers(tracer=True, gdb=bool(gdb)))
     if rehearse and backend is Backend.KVM:
         raise InputError("--rehearse needs the devices of Bochs; leave out --backend")
     backend = choose_backend(Backend.BOCHS if rehearse else backend, cpu_model)
@@ -84,11 +89,11 @@ def run(
         machine = replace(equipped, bulk_disk=bulk_disk)
         with _time_limit(timeout), outside.serve(system, folder) as services:
             image = write_boot_image(folder, elf, system, host, missing_madt(backend, machine))
-            with boot(backend, machine, image, folder) as running:
+            with attendants(system, gdb) as attending, boot(backend, machine, image, folder) as running:
                 session = Session(running.serial, listener, [domain.name for domain in system.domains], elf)
                 session.use_bulk_disk(bulk_disk)
                 session.start(services)
-                status = session.run()
+                status = session.run(attending)
                 if status is None:
                     raise running.emulator.failure()
     raise Exit(status)

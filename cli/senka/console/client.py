@@ -24,21 +24,21 @@ class OpenStream:
     """A stream whose calls wait."""
 
     def __init__(self, pipe: Pipe, wait: Callable[[Callable[[], object]], None]) -> None:
-        self._pipe = pipe
-        self._wait = wait
+        self.pipe = pipe
+        self.wait = wait
 
     def read(self, size: int) -> bytes:
         data = bytearray()
         while len(data) < size:
-            self._wait(lambda: self._pipe.input)
-            data += self._pipe.read(size - len(data))
+            self.wait(lambda: self.pipe.input)
+            data += self.pipe.read(size - len(data))
         return bytes(data)
 
     def write(self, data: bytes) -> None:
         rest = memoryview(data)
         while rest:
-            self._wait(lambda: self._pipe.room)
-            rest = rest[self._pipe.write(rest) :]
+            self.wait(lambda: self.pipe.room)
+            rest = rest[self.pipe.write(rest) :]
 
 
 class Client(Listener):

@@ -58,7 +58,7 @@ def _is_live(path: Path) -> bool:
     return True
 
 
-def _bind(listener: socket.socket, path: Path) -> None:
+def _bind(listener: socket.socket, path: Path, option: str) -> None:
     try:
         if path.is_socket() and not _is_live(path):
             path.unlink()
@@ -67,7 +67,18 @@ def _bind(listener: socket.socket, path: Path) -> None:
         with short_name(path) as name:
             listener.bind(name)
     except OSError as error:
-        raise InputError(f"cannot listen at {path}: {error.strerror or error}; choose another --socket") from None
+        raise InputError(f"cannot listen at {path}: {error.strerror or error}; choose another {option}") from None
+
+
+@contextmanager
+def listen_at(path: Path, option: str) -> Iterator[socket.socket]:
+    with socket.socket(socket.AF_UNIX) as listener:
+        _bind(listener, path, option)
+        try:
+            listener.listen()
+            yield listener
+        finally:
+            path.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -75,10 +86,7 @@ def listen(path: Path | None) -> Iterator[socket.socket]:
     """Listen in the private folder, or at `path` with a link from there."""
     entry = private_folder() / f"{os.getpid()}-{os.urandom(2).hex()}.sock"
     with ExitStack() as stack:
-        listener = stack.enter_context(socket.socket(socket.AF_UNIX))
-        _bind(listener, path or entry)
-        stack.callback((path or entry).unlink, missing_ok=True)
-        listener.listen()
+        listener = stack.enter_context(listen_at(path or entry, "--socket"))
         if path:
             entry.symlink_to(path.absolute())
             stack.callback(entry.unlink, missing_ok=True)

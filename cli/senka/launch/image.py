@@ -3,6 +3,7 @@
 from ctypes import sizeof
 from typing import BinaryIO
 
+from ..apps.layout import HYPAPP_MMIO, HYPAPP_MMIO_SIZE
 from ..bundle_format import (
     LAUNCH_MAGIC,
     LAUNCH_VERSION,
@@ -71,7 +72,11 @@ def write(file: BinaryIO, domain: Domain, kernel: LoadedKernel, bus: Bus) -> int
         selector_count=len(selectors(domain.pci)),
         entry=kernel.entry,
         ram=_ranges(*memory.ranges()),
-        mmio=_ranges(*MMIO, range(DEVICE_MEMORY, DEVICE_MEMORY + len(devices) * DEVICE_MEMORY_SIZE)),
+        mmio=_ranges(
+            *MMIO,
+            range(HYPAPP_MMIO, HYPAPP_MMIO + HYPAPP_MMIO_SIZE * bool(domain.app)),
+            range(DEVICE_MEMORY, DEVICE_MEMORY + len(devices) * DEVICE_MEMORY_SIZE),
+        ),
         segments=tuple(placed),
         cpuid_rules=tuple(rules),
         selectors=tuple(selectors(domain.pci)),

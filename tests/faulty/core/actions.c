@@ -159,6 +159,8 @@ int64_t faulty_call_intrinsic(enum faulty_action action, uint64_t a, uint64_t b)
 	case DO_CHAIN_OPEN ... DO_SCRATCH_RELEASE:
 	case DO_FIND_BUFFER:
 		return faulty_use_device(action, a, b);
+	case DO_GUEST_READ ... DO_GUEST_WATCH:
+		return faulty_inspect(action, a, b);
 	default:
 		__builtin_trap();
 	}

@@ -28,6 +28,7 @@ __attribute__((preserve_none)) enum sva_exit_reason faulty_vcpu_run(uint64_t rep
 
 int64_t faulty_call_intrinsic(enum faulty_action action, uint64_t a, uint64_t b);
 int64_t faulty_use_device(enum faulty_action action, uint64_t a, uint64_t b);
+int64_t faulty_inspect(enum faulty_action action, uint64_t a, uint64_t b);
 int64_t faulty_act(enum faulty_action action, uint64_t a, uint64_t b);
 /* Keeps a copy of an exit record that shows a canary, where a search of the window will find it. */
 void faulty_hoard_canaries(void);

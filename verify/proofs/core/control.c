@@ -84,6 +84,12 @@ bool management_report_end(uint32_t domain)
 	return either();
 }
 
+bool hypapps_send_log(uint32_t domain)
+{
+	check(is_guest(domain) && may_send, "a hypapp's line has room");
+	return either();
+}
+
 bool notice_send(uint32_t domain)
 {
 	check(is_guest(domain) && may_send, "a guest's notice has room");

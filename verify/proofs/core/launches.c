@@ -4,6 +4,8 @@
 OPTION("--unwind 4");
 UNWIND(thread_bit, 0, 9);
 
+#include "no_hypapps.h"
+
 #include "domain.c"
 
 enum {

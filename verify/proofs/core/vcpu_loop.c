@@ -9,6 +9,7 @@ OPTION("--unwind 3");
 UNWIND(thread_bit, 0, 9);
 
 #include "exit_handlers.h"
+#include "no_hypapps.h"
 
 static bool devices_have_work;
 

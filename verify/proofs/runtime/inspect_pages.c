@@ -80,7 +80,7 @@ PROOF(sva_page_commit)
 {
 	begin_with_pages();
 
-	bool changed = my_domain.rights_changed;
+	bool changed = my_domain.rights_changed = either();
 	uint64_t awaited = changed ? new_epoch : my_domain.committed_at;
 
 	if (inspected(inspect_commit()))

@@ -1,0 +1,79 @@
+"""The guard: each attack succeeds without the seal, and is stopped and reported with it."""
+
+import re
+
+import pytest
+from apps_support import CRASH, PAGE_RIGHTS, guest
+from booting import LINUX_TIMEOUT, linux
+
+ATTACKS = (
+    "guard.seals,guard.stops_a_write,guard.stops_new_code,guard.stops_new_code_in_fresh_ram,"
+    "guard.stops_the_other_cpus,guard.stops_string_input,guard.keeps_smep_on"
+)
+SEAL_LINUX = "devmem 0xfeb00000 32 1; until [ $(devmem 0xfeb00000) = 0x00000001 ]; do sleep 0.1; done"
+
+
+def guarded(cases, words="seal=1", *, fatal=True, **keys):
+    return guest(cases, words, app=[{"name": "guard", "fatal": fatal}], **PAGE_RIGHTS | keys)
+
+
+def reports(system):
+    return re.findall(r"guard: (sealed|stopped \D+?)(?:,| 0x| \d)", system.log)
+
+
+def test_attacks_succeed_until_it_is_sealed(run):
+    assert reports(run(guarded(ATTACKS, "seal=0", vcpus=2))) == []
+
+
+def test_attacks_are_stopped_and_reported(run):
+    cases = f"{ATTACKS},sealed.code_is_not_released,sealed.restarts_a_cpu"
+    system = run(guarded(cases, fatal=False, vcpus=2), cpus=2, status=CRASH)
+    assert system.output.count(": ok") == cases.count(","), system
+    write, jump = "stopped a write to kernel code at", "stopped a jump to new kernel code at"
+    assert reports(system) == [
+        *("sealed", write, jump, jump, jump, write, jump),
+        "stopped a device's write to kernel code at",
+        "stopped paging or SMEP being turned off by the value",
+        "stopped a restart of vCPU",
+    ]
+
+
+def test_by_default_an_attack_ends_only_that_domain(run):
+    victim = guest("guard.seals,guard.stops_a_write", "seal=1", app=[{"name": "guard"}], **PAGE_RIGHTS)
+    system = run(victim, guest("traced", name="other"), status=CRASH)
+    assert system.reports("guard.stops_a_write", "guest") == []
+    assert system.reports("traced.makes_exits", "other") == ["ok"]
+    assert "guest crashed: hypapp" in system.log
+
+
+def test_a_cpu_without_mode_based_execute_control_runs_no_guarded_guest(run):
+    system = run(guarded("traced"), cpu_model="broadwell_ult", status=CRASH)
+    assert "guard: cannot seal: this CPU lacks mode-based execute control" in system.log
+    assert system.output == ""
+
+
+def test_a_kernel_whose_code_is_writable_is_not_sealed(run):
+    system = run(guarded("unfit"), status=CRASH)
+    assert "guard: cannot seal: the guest maps no kernel code as read-only" in system.log
+
+
+WORK = (
+    "for i in 1 2 3; do head -c 2000000 /dev/urandom | gzip | gunzip | wc -c; done; mkdir /tmp/t; "
+    "mount -t tmpfs t /tmp/t; cp /bin/busybox /tmp/t/echo; /tmp/t/echo copied; sleep 30; dmesg | grep -c WARNING"
+)
+LINUX_ATTACKS = {
+    # Linux patches its code to turn a static key on.
+    "a write to kernel code": "echo 1 > /proc/sys/kernel/sched_schedstats",
+    "a jump to new kernel code": "for m in /modules/*/0x0002/*.ko; do insmod $m; done",
+}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("attack", "vcpus"), list(zip(LINUX_ATTACKS, (1, 2), strict=True)))
+def test_sealed_linux_works_until_it_is_attacked(start, attack, vcpus):
+    domain = linux("sh", app=[{"name": "guard"}], vcpus=vcpus, **PAGE_RIGHTS)
+    script = f"{SEAL_LINUX}; {WORK}; echo still$((1))works; {LINUX_ATTACKS[attack]}; echo went$((1))through; exit\n"
+    system = start(domain, typed=script.encode(), timeout=LINUX_TIMEOUT).finish(CRASH)
+    assert "2000000\n2000000\n2000000\ncopied\n0\nstill1works" in system.output
+    assert "went1through" not in system.output
+    assert reports(system) == ["sealed", f"stopped {attack} at"]

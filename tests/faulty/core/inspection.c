@@ -1,0 +1,28 @@
+/* The intrinsics for inspectable domains, with the arguments that ../protocol.h gives them. */
+#include "faulty.h"
+
+static SVA_THREAD_PRIVATE uint64_t buffer[SVA_REGISTERS];
+
+int64_t faulty_inspect(enum faulty_action action, uint64_t a, uint64_t b)
+{
+	switch (action) {
+	case DO_GUEST_READ:
+		return sva_guest_read(a, buffer, b);
+	case DO_GUEST_WRITE:
+		return sva_guest_write(a, buffer, b);
+	case DO_GUEST_TRANSLATE:
+		return sva_guest_translate(a, buffer);
+	case DO_PAGE_PROTECT:
+		return sva_page_protect(a, b, b >> 32);
+	case DO_PAGE_COMMIT:
+		return sva_page_commit();
+	case DO_GUEST_REGISTERS:
+		return sva_guest_registers(a == UINT32_MAX ? (uint64_t *)a : buffer);
+	case DO_GUEST_SET_REGISTER:
+		return sva_guest_set_register(a, b);
+	case DO_GUEST_RAISE:
+		return sva_guest_raise(a);
+	default:
+		return sva_guest_watch(a, b & 1);
+	}
+}

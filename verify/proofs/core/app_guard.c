@@ -1,0 +1,90 @@
+/* The guard, on any page tables: it approves only read-only kernel code, and lets no violation pass once sealed. */
+SHRINK(TABLE_ENTRIES, 1);
+SHRINK(MOST_STEPS, 5);
+OPTION("--unwind 6");
+
+#include "hypapp_world.h"
+
+#include "apps/guard.c"
+
+static bool revoked, committed, raised;
+
+enum sva_status hypapp_protect_all(uint32_t rights)
+{
+	revoked = !(rights & SVA_KERNEL_EXECUTE);
+	return any_status();
+}
+
+enum sva_status hypapp_protect(uint64_t, uint64_t size, uint32_t rights)
+{
+	if (guard.seal == SEAL_OPEN)
+		return any_status();
+	check(revoked && !committed && size == SVA_PAGE_SIZE && !(rights & SVA_WRITE), "approved code is not writable");
+	/* The pages of a large one are all alike. */
+	assume(guard.code_pages < 2);
+	return SVA_OK;
+}
+
+void hypapp_commit(void)
+{
+	committed = true;
+}
+
+void hypapp_yield(void)
+{
+}
+
+enum sva_status sva_guest_registers(uint64_t to[SVA_REGISTERS])
+{
+	return fill(to, SVA_REGISTERS * sizeof(*to));
+}
+
+enum sva_status sva_guest_watch(uint32_t watches, bool on)
+{
+	check(watches == SVA_WATCH_MODES && on, "it pins the modes");
+	return any_status();
+}
+
+enum sva_status sva_guest_raise(uint32_t)
+{
+	raised = true;
+	return SVA_OK;
+}
+
+PROOF(guard_seal)
+{
+	struct hypapp_access access = any(struct hypapp_access);
+
+	any_hypapp_state(nullptr);
+	guard_launch();
+	guard_start();
+	if (either())
+		guard_mmio(&access);
+	else
+		guard_exit(any_below(SVA_EXIT_TRAP + 1));
+	check(implies(guard.seal > SEAL_APPROVING, committed), "no CPU keeps a right past the seal");
+	check(implies(guard.seal == SEAL_APPROVING, stopped && logged), "a seal that fails ends the domain");
+
+	bool held = guard_attend();
+
+	check(implies(guard.seal == SEAL_CLOSED, is_pinned && this_domain.vcpu_count == 1), "it closes for all vCPUs");
+	check(held == (guard.seal == SEAL_APPROVING || guard.seal == SEAL_PINNING), "until then they wait");
+}
+
+PROOF(guard_refusals)
+{
+	struct hypapp_violation violation = {any(uint64_t), either() ? SVA_WRITE : SVA_KERNEL_EXECUTE, either()};
+
+	any_hypapp_state(nullptr);
+	guard.seal = SEAL_CLOSED;
+	is_pinned = true;
+	if (either()) {
+		guard_exit(SVA_EXIT_INIT);
+		check(stopped, "no vCPU restarts");
+	} else {
+		check(either() ? guard_violation(&violation) : guard_trap(SVA_WATCH_MODES, any(uint64_t)),
+		      "it is taken");
+		check(setting ? stopped : raised || violation.by_device, "and goes no further");
+	}
+	check(logged, "it is reported");
+}
