@@ -1,7 +1,10 @@
 /*
  * Lets only approved code run in the guest's kernel, after SecVisor. What the guest's page tables map as read-only
- * kernel code when it asks for the seal is approved. From then on nothing writes those pages, and ring 0 runs no other.
+ * kernel code when it asks for the seal is approved. From then on ring 0 runs no other page, and nothing writes
+ * these but to flip a static key.
  */
+#include "apps/guard/jump_table.h"
+#include "apps/guard/patch.h"
 #include "hypapp/hypapp.h"
 
 enum : uint64_t {
@@ -38,6 +41,8 @@ SVA_DOMAIN_PRIVATE static struct {
 	_Atomic enum seal seal;
 	_Atomic uint32_t pinned_vcpus;
 	uint64_t code_pages;
+	struct sva_range run, longest_run; /* of approved pages; the longest is the kernel's own code */
+	uint32_t jump_sites;
 } guard;
 
 SVA_THREAD_PRIVATE static bool is_pinned;
@@ -52,7 +57,8 @@ static void guard_launch(void)
 {
 	guard.seal = SEAL_OPEN;
 	guard.pinned_vcpus = 0;
-	guard.code_pages = 0;
+	guard.code_pages = guard.run.size = guard.longest_run.size = guard.jump_sites = 0;
+	patch_reset();
 	if (hypapp_protect(0, SVA_UNIT_SIZE, DATA_RIGHTS) != SVA_OK)
 		give_up("this CPU lacks mode-based execute control for EPT, so it cannot tell kernel code from user code");
 	hypapp_protect(0, SVA_UNIT_SIZE, SVA_ALL_RIGHTS);
@@ -63,7 +69,19 @@ static void guard_start(void)
 	is_pinned = false;
 }
 
-/* Returns the number of pages. Those outside RAM hold no code, and are refused. */
+static void approve_page(uint64_t address)
+{
+	if (hypapp_protect(address, SVA_PAGE_SIZE, CODE_RIGHTS) != SVA_OK)
+		return; /* it is not RAM */
+	guard.code_pages++;
+	if (address != guard.run.base + guard.run.size)
+		guard.run = (struct sva_range){address, 0};
+	guard.run.size += SVA_PAGE_SIZE;
+	if (guard.run.size > guard.longest_run.size)
+		guard.longest_run = guard.run;
+}
+
+/* Returns the number of pages. */
 static uint32_t approve(uint64_t entry, uint32_t level)
 {
 	uint32_t pages = 1U << 9 * (LEVELS - 1 - level);
@@ -71,8 +89,7 @@ static uint32_t approve(uint64_t entry, uint32_t level)
 
 	/* A unit at a time would also approve what comes there after a release. */
 	for (uint64_t offset = 0; offset < size; offset += SVA_PAGE_SIZE)
-		guard.code_pages +=
-			hypapp_protect((entry & PTE_ADDRESS & -size) + offset, SVA_PAGE_SIZE, CODE_RIGHTS) == SVA_OK;
+		approve_page((entry & PTE_ADDRESS & -size) + offset);
 	return pages;
 }
 
@@ -128,6 +145,8 @@ static void seal_if_in_kernel(void)
 	} else if (!guard.code_pages) {
 		give_up("the guest maps no kernel code as read-only");
 	} else {
+		if (hypapp_setting("static_keys", true))
+			guard.jump_sites = jump_table_adopt(guard.longest_run.base + guard.longest_run.size);
 		hypapp_commit();
 		guard.seal = SEAL_PINNING;
 		hypapp_alert_all();
@@ -142,11 +161,12 @@ static bool guard_attend(void)
 			give_up("every vCPU must be running, with paging and SMEP on");
 		} else if (++guard.pinned_vcpus == this_domain.vcpu_count) {
 			guard.seal = SEAL_CLOSED;
-			hypapp_log("sealed, with %llu pages of kernel code", (unsigned long long)guard.code_pages);
+			hypapp_log("sealed, with %llu pages of kernel code and %u sites of static keys",
+				   (unsigned long long)guard.code_pages, guard.jump_sites);
 			hypapp_alert_all();
 		}
 	}
-	return guard.seal == SEAL_APPROVING || guard.seal == SEAL_PINNING;
+	return patch_attend() || guard.seal == SEAL_APPROVING || guard.seal == SEAL_PINNING;
 }
 
 static bool guard_mmio(struct hypapp_access *access)
@@ -163,6 +183,13 @@ static bool guard_mmio(struct hypapp_access *access)
 
 static void guard_exit(enum sva_exit_reason reason)
 {
+	uint64_t site;
+
+	if (!patch_follow(reason, &site)) {
+		hypapp_log("stopped a forged change of a static key at 0x%llx, on vCPU %u", (unsigned long long)site,
+			   this_vcpu);
+		hypapp_stop_domain();
+	}
 	/* A kernel takes these with its own page tables, and a host event also on its way in from a program. */
 	if (guard.seal == SEAL_WANTED && reason != SVA_EXIT_HOST_EVENT && reason != SVA_EXIT_RAM_FAULT)
 		seal_if_in_kernel();
@@ -197,7 +224,7 @@ static bool guard_violation(const struct hypapp_violation *violation)
 		return true;
 	}
 	/* Its page may have been approved since, so it tries again under the seal. */
-	if (!is_pinned)
+	if (!is_pinned || (violation->right == SVA_WRITE && patch_request(violation->address)))
 		return true;
 	return refuse(violation->right == SVA_WRITE ? "a write to kernel code at" : "a jump to new kernel code at",
 		      violation->address);
@@ -210,7 +237,7 @@ static bool guard_trap(enum sva_watch watch, uint64_t value)
 
 HYPAPP(guard) = {
 	.needs = HYPAPP_PAGE_RIGHTS,
-	.settings = "fatal",
+	.settings = "fatal static_keys",
 	.launch = guard_launch,
 	.start = guard_start,
 	.mmio = guard_mmio,

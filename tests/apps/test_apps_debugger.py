@@ -115,7 +115,7 @@ def test_gdb_on_linux(start, tmp_path):
     )
     assert re.search(r"Breakpoint 1, .* in start_kernel", output), output
     places = list(map(int, shown(output)))
-    assert places == sorted(set(places)) and len(places) == 4 and places[-1] < 64
+    assert places[0] == 0 < places[1] < 16 and len(set(places)) == 4
     assert '"Linux version ' in output
     assert "exited with code 07" in output
     system.finish(7)

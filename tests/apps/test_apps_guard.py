@@ -8,7 +8,7 @@ from booting import LINUX_TIMEOUT, linux
 
 ATTACKS = (
     "guard.seals,guard.stops_a_write,guard.stops_new_code,guard.stops_new_code_in_fresh_ram,"
-    "guard.stops_the_other_cpus,guard.stops_string_input,guard.keeps_smep_on"
+    "guard.lets_a_static_key_flip,guard.stops_the_other_cpus,guard.stops_string_input,guard.keeps_smep_on"
 )
 SEAL_LINUX = "devmem 0xfeb00000 32 1; until [ $(devmem 0xfeb00000) = 0x00000001 ]; do sleep 0.1; done"
 
@@ -31,7 +31,7 @@ def test_attacks_are_stopped_and_reported(run):
     assert system.output.count(": ok") == cases.count(","), system
     write, jump = "stopped a write to kernel code at", "stopped a jump to new kernel code at"
     assert reports(system) == [
-        *("sealed", write, jump, jump, jump, write, jump),
+        *("sealed", write, jump, jump, jump, write, write, jump),
         "stopped a device's write to kernel code at",
         "stopped paging or SMEP being turned off by the value",
         "stopped a restart of vCPU",
@@ -44,6 +44,27 @@ def test_by_default_an_attack_ends_only_that_domain(run):
     assert system.reports("guard.stops_a_write", "guest") == []
     assert system.reports("traced.makes_exits", "other") == ["ok"]
     assert "guest crashed: hypapp" in system.log
+
+
+def test_only_the_jump_table_says_how_code_may_change(run):
+    system = run(
+        guarded("guard.seals,forged.target", name="target", fatal=False),
+        guarded("guard.seals,forged.overrun", name="overrun"),
+        guest(
+            "guard.seals,guard.lets_a_static_key_flip",
+            "seal=1",
+            name="frozen",
+            app=[{"name": "guard", "static_keys": False}],
+            **PAGE_RIGHTS,
+        ),
+        status=CRASH,
+    )
+    assert dict(re.findall(r"domain (\w+): guard: stopped (.*?) at", system.log)) == {
+        "target": "a forged change of a static key",
+        "overrun": "a forged change of a static key",
+        "frozen": "a write to kernel code",
+    }
+    assert system.output.count(": ok") == 3 == system.log.count("crashed")
 
 
 def test_a_cpu_without_mode_based_execute_control_runs_no_guarded_guest(run):
@@ -59,11 +80,14 @@ def test_a_kernel_whose_code_is_writable_is_not_sealed(run):
 
 WORK = (
     "for i in 1 2 3; do head -c 2000000 /dev/urandom | gzip | gunzip | wc -c; done; mkdir /tmp/t; "
-    "mount -t tmpfs t /tmp/t; cp /bin/busybox /tmp/t/echo; /tmp/t/echo copied; sleep 30; dmesg | grep -c WARNING"
+    "mount -t tmpfs t /tmp/t; cp /bin/busybox /tmp/t/echo; /tmp/t/echo copied; "
+    # Linux rewrites its code to flip this static key.
+    "for on in 1 0; do echo $on > /proc/sys/kernel/sched_schedstats; done; "
+    "ip link set lo up; echo served > /tmp/t/page; httpd -h /tmp/t; wget -qO- http://127.0.0.1/page; "
+    "sleep 30; dmesg | grep -c 'WARNING: CPU'"
 )
 LINUX_ATTACKS = {
-    # Linux patches its code to turn a static key on.
-    "a write to kernel code": "echo 1 > /proc/sys/kernel/sched_schedstats",
+    "a write to kernel code": "mount -t tracefs t /mnt; echo function > /mnt/current_tracer",
     "a jump to new kernel code": "for m in /modules/*/0x0002/*.ko; do insmod $m; done",
 }
 
@@ -72,8 +96,11 @@ LINUX_ATTACKS = {
 @pytest.mark.parametrize(("attack", "vcpus"), list(zip(LINUX_ATTACKS, (1, 2), strict=True)))
 def test_sealed_linux_works_until_it_is_attacked(start, attack, vcpus):
     domain = linux("sh", app=[{"name": "guard"}], vcpus=vcpus, **PAGE_RIGHTS)
-    script = f"{SEAL_LINUX}; {WORK}; echo still$((1))works; {LINUX_ATTACKS[attack]}; echo went$((1))through; exit\n"
+    # The pause lets the serial line drain.
+    script = (
+        f"{SEAL_LINUX}; {WORK}; echo still$((1))works; sleep 1; {LINUX_ATTACKS[attack]}; echo went$((1))through; exit\n"
+    )
     system = start(domain, typed=script.encode(), timeout=LINUX_TIMEOUT).finish(CRASH)
-    assert "2000000\n2000000\n2000000\ncopied\n0\nstill1works" in system.output
+    assert "2000000\n2000000\n2000000\ncopied\nserved\n0\nstill1works" in system.output, f"{system.output}{system.log}"
     assert "went1through" not in system.output
     assert reports(system) == ["sealed", f"stopped {attack} at"]

@@ -11,6 +11,7 @@ enum : uint64_t {
 	SMEP = BIT(20),
 	RET = 0xc3,
 	INT3 = 0xcc,
+	JMP = 0xe9,
 };
 
 extern uint8_t image_start[], text_end[];
@@ -20,6 +21,27 @@ alignas(PAGE_SIZE) static uint8_t new_code[PAGE_SIZE] = {RET};
 static _Atomic unsigned ready_cpus;
 static _Atomic bool attack_now;
 static bool sealed;
+
+/* As Linux has them: a NOP that may become a jump, and the table that says where to. */
+bool static_branch(void);
+extern uint8_t key_site[], key_target[];
+asm("static_branch:\n"
+    "key_site: .byte 0x0f, 0x1f, 0x44, 0, 0; xor %eax, %eax; ret\n"
+    "key_target: mov $1, %eax; ret");
+
+alignas(PAGE_SIZE) static volatile struct {
+	int32_t code, target;
+	int64_t key;
+} jump_table[PAGE_SIZE / 16];
+
+static void build_jump_table(void)
+{
+	for (unsigned i = 0; i < COUNT(jump_table); i++) {
+		jump_table[i].code = (int32_t)((uint64_t)key_site - (uint64_t)&jump_table[i].code);
+		jump_table[i].target = (int32_t)((uint64_t)key_target - (uint64_t)&jump_table[i].target);
+		jump_table[i].key = PAGE_SIZE;
+	}
+}
 
 static void build_tables(void)
 {
@@ -93,6 +115,7 @@ CASE(guard, seals)
 {
 	volatile uint32_t *seal = (volatile uint32_t *)SEAL_REGISTER;
 
+	build_jump_table();
 	build_tables();
 	for (unsigned i = 1; i < cpu_count(); i++)
 		cpu_start(i, other_cpu);
@@ -125,6 +148,35 @@ CASE(guard, stops_new_code_in_fresh_ram)
 		CHECK_RAISES(outcome(), ((void (*)(void))fresh)());
 		CHECK_EQUAL(hypercall(SENKA_HYPERCALL_RELEASE, (uint64_t)fresh), 0);
 	}
+}
+
+static void make_site_jump(const uint8_t *target)
+{
+	map_with_all_rights(key_site);
+	map_with_all_rights(key_site + 4);
+	*(volatile uint8_t *)key_site = INT3;
+	asm volatile("movl %k1, 1(%0)" : : "r"(key_site), "r"(target - key_site - 5) : "memory");
+	*(volatile uint8_t *)key_site = JMP;
+}
+
+CASE(guard, lets_a_static_key_flip)
+{
+	CHECK(!static_branch());
+	make_site_jump(key_target);
+	CHECK(static_branch());
+	CHECK_RAISES(outcome(), jump_table[0].key = 1);
+}
+
+CASE(forged, target)
+{
+	make_site_jump(new_code);
+}
+
+/* Its first byte is the site's own. */
+CASE(forged, overrun)
+{
+	map_with_all_rights(key_site);
+	asm volatile("movq %1, (%0)" : : "r"(key_site), "r"(0x9090900000441fccUL) : "memory");
 }
 
 CASE(guard, stops_the_other_cpus)

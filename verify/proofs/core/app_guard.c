@@ -25,6 +25,33 @@ enum sva_status hypapp_protect(uint64_t, uint64_t size, uint32_t rights)
 	return SVA_OK;
 }
 
+/* app_guard_keys.c has these. Here there is no jump table. */
+
+uint32_t jump_table_adopt(uint64_t)
+{
+	check(revoked && !committed, "the table is protected with the code");
+	return 0;
+}
+
+void patch_reset(void)
+{
+}
+
+bool patch_request(uint64_t)
+{
+	return false;
+}
+
+bool patch_attend(void)
+{
+	return false;
+}
+
+bool patch_follow(enum sva_exit_reason, uint64_t *)
+{
+	return true;
+}
+
 void hypapp_commit(void)
 {
 	committed = true;

@@ -45,6 +45,7 @@ void hypapp_alert_all(void)
 {
 }
 
+/* Callers' buffers are uninitialised, and so hold any bytes already; only a word is cleared first. */
 enum sva_status hypapp_read_physical(uint64_t, void *to, uint32_t size)
 {
 	may_wait();
