@@ -1,4 +1,5 @@
 /* From the guest to the switch. Every check is made on the core's copy, which is also what the receivers get. */
+#include "control/notice.h"
 #include "virtio/net_state.h"
 
 #include <string.h>
@@ -10,6 +11,16 @@ enum {
 static const struct channel *channel_to(const struct net *net, uint64_t peers)
 {
 	return &net->port->peers[lowest_bit(peers)].channel;
+}
+
+OUT_OF_LINE static void count_spoof(struct net *net)
+{
+	net->traffic->spoofed++;
+	if (!net->sender.has_spoofed)
+		control_notice(
+			"network device 00:%02x.0 sent from an address that is not its own; such frames are dropped",
+			net->device->slot);
+	net->sender.has_spoofed = true;
 }
 
 /* Reads the start of a packet, and returns the peers that it is for. */
@@ -26,7 +37,7 @@ static uint64_t admit(struct net *net)
 		return 0;
 	}
 	if (!switch_may_send_from(net->port, frame)) {
-		net->traffic->spoofed++;
+		count_spoof(net);
 		return 0;
 	}
 

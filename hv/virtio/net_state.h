@@ -17,6 +17,7 @@ struct net_sender {
 	struct chain chain;
 	uint64_t targets; /* not 0 while a packet waits for room; `head` has its start, and `chain` the rest */
 	uint32_t size;
+	bool has_spoofed;
 	alignas(8) uint8_t head[NET_HEAD_SIZE];
 };
 

@@ -99,9 +99,11 @@ static void judge_packets(uint32_t guest, bool honest)
 			continue;
 		assert(buffer->done == sizeof(*header) + header->len && header->dst_cid == RIG_CID + guest);
 		assert(header->op == VSOCK_OP_RST || header->src_cid == RIG_CID + header->fwd_cnt);
-		for (uint32_t at = 0; honest && at < header->len; at++)
-			assert(buffer->bytes[sizeof(*header) + at] ==
-			       streams[guest][header->fwd_cnt][header->src_port].received++ % 251);
+		for (uint32_t at = 0; honest && at < header->len; at++) {
+			uint32_t position = streams[guest][header->fwd_cnt][header->src_port].received++;
+
+			assert(buffer->bytes[sizeof(*header) + at] == position % 251);
+		}
 	}
 }
 

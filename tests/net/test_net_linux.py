@@ -9,9 +9,9 @@ from booting import BUILD, LINUX_TIMEOUT, linux
 ROOT = Path(__file__).parents[2]
 
 
-def host(name, number, command, port=None, **keys):
+def host(name, number, command, port=None, more_ports=(), **keys):
     port = {"switch": "lan", "mac": f"02:00:00:00:00:0{number}"} | (port or {})
-    return linux(command, name=name, initrd=BUILD / "tests/net/initrd.img", net=[port], **keys)
+    return linux(command, name=name, initrd=BUILD / "tests/net/initrd.img", net=[port, *more_ports], **keys)
 
 
 def counters(system, kind):
@@ -28,7 +28,7 @@ def wait_until_finished(system, count):
 def test_two_domains_talk_and_a_third_hears_nothing(start, megabytes, cpus):
     system = start(
         host("server", 1, f"role server {megabytes} || echo failed", {"bridge": True}, cid=3, memory="384M"),
-        host("client", 2, "role client || echo failed", vsock=["server"]),
+        host("client", 2, "role client || echo failed", more_ports=[{"switch": "lan"}], vsock=["server"]),
         host("witness", 3, "role witness || echo failed", {"offload": False}),
         cpus=cpus,
         timeout=LINUX_TIMEOUT,
@@ -38,6 +38,7 @@ def test_two_domains_talk_and_a_third_hears_nothing(start, megabytes, cpus):
     assert f"[client] fetched large from 10.0.0.1: {digests['large']}" in system.output
     assert re.search(r"\[client\] VALUE greeting 0 5\s+\[client\] hello", system.output)
     assert "[client] echoed 500000" in system.output
+    assert "reply from 10.0.0.2 [02:00:00:00:00:02]" in system.output, "one port of the client answers its other"
 
     # The witness got the frames that were sent to it, and its interface hardly more bytes than those.
     assert re.search(r"\[witness\] frames: [1-9]\d* its own, 0 for others", system.output)
@@ -51,6 +52,7 @@ def test_two_domains_talk_and_a_third_hears_nothing(start, megabytes, cpus):
     net = counters(system, "net")
     assert 0 < net["witness"]["received"] < 2_000_000 // 1500, "the server sent packets longer than a frame"
     assert {name: counts["spoofed"] for name, counts in net.items()} == {"server": 0, "client": 2, "witness": 0}
+    assert system.log.count("not its own") == 1
     assert not any(counts["malformed"] for counts in net.values())
     assert re.search(r"^client +net +\d+ +\d+ +2 ", system.try_ctl("stats").stdout, re.MULTILINE)
 

@@ -1,5 +1,6 @@
 #include "rig.h"
 
+#include "control/notice.h"
 #include "domain.h"
 #include "virtio/net.h"
 #include "virtio/net_state.h"
@@ -126,6 +127,10 @@ void chain_close(struct virtio_device *device, const struct chain *chain)
 	}
 }
 
+void control_notice(const char *, uint32_t)
+{
+}
+
 void virtio_signal(uint32_t domain, uint32_t)
 {
 	guests[domain].events |= EVENT_SIGNAL;
@@ -182,9 +187,9 @@ static void start_afresh(enum device_kind new_kind, uint32_t count, size_t state
 	}
 }
 
-static uint64_t mac_of(uint32_t guest)
+static uint64_t mac_of(uint32_t number)
 {
-	return RIG_MAC | (uint64_t)guest << 40;
+	return RIG_MAC | (uint64_t)number << 40;
 }
 
 void rig_switch(uint32_t count, uint64_t bridges)
@@ -292,9 +297,9 @@ void guest_stop(uint32_t number)
 	}
 }
 
-void guest_pause(uint32_t guest, bool paused)
+void guest_pause(uint32_t number, bool paused)
 {
-	guests[guest].paused = paused;
+	guests[number].paused = paused;
 }
 
 /* As with event indexes, only the first buffer after the device has found none is notified. */
@@ -310,45 +315,45 @@ static struct buffer *post(struct guest *guest, uint32_t queue, uint32_t size)
 	return buffer;
 }
 
-void guest_send(uint32_t guest, const void *bytes, uint32_t size)
+void guest_send(uint32_t number, const void *bytes, uint32_t size)
 {
-	if (!guests[guest].running)
+	if (!guests[number].running)
 		return;
-	memcpy(post(&guests[guest], TRANSMIT, size)->bytes, bytes, size);
-	guests[guest].unsent++;
+	memcpy(post(&guests[number], TRANSMIT, size)->bytes, bytes, size);
+	guests[number].unsent++;
 }
 
-void guest_post(uint32_t guest, uint32_t count, uint32_t size)
+void guest_post(uint32_t number, uint32_t count, uint32_t size)
 {
 	while (count--)
-		post(&guests[guest], RECEIVE, size);
+		post(&guests[number], RECEIVE, size);
 }
 
-uint32_t guest_unsent(uint32_t guest)
+uint32_t guest_unsent(uint32_t number)
 {
-	return guests[guest].unsent;
+	return guests[number].unsent;
 }
 
-const struct buffer *guest_take(uint32_t guest)
+const struct buffer *guest_take(uint32_t number)
 {
 	static struct buffer *taken;
 
 	free(taken);
-	return taken = pop(&guests[guest].used);
+	return taken = pop(&guests[number].used);
 }
 
-const struct traffic *guest_traffic(uint32_t guest)
+const struct traffic *guest_traffic(uint32_t number)
 {
-	return &traffic[guest][kind == KIND_NET ? TRAFFIC_NET : TRAFFIC_VSOCK];
+	return &traffic[number][kind == KIND_NET ? TRAFFIC_NET : TRAFFIC_VSOCK];
 }
 
-uint32_t guest_take_packet(uint32_t guest, uint8_t packet[NET_MAX_PACKET])
+uint32_t guest_take_packet(uint32_t number, uint8_t packet[NET_MAX_PACKET])
 {
 	const struct net_header *header = (const struct net_header *)packet;
 	uint32_t size = 0;
 
 	for (uint32_t count = 0; size < sizeof(*header) || count < header->num_buffers; count++) {
-		const struct buffer *buffer = guest_take(guest);
+		const struct buffer *buffer = guest_take(number);
 
 		if (!buffer && !count)
 			return 0;

@@ -27,30 +27,30 @@ struct buffer {
 };
 
 /* Each of these replaces the last system by one whose guests, numbered from 0, are all joined and all stopped. */
-void rig_switch(uint32_t guests, uint64_t bridges);
-void rig_links(uint32_t guests);
+void rig_switch(uint32_t count, uint64_t bridges);
+void rig_links(uint32_t count);
 /* What each service may spend. */
 extern int32_t rig_budget;
 
 /* Serves devices until none has events. */
 void rig_run(void);
 /* Serves one device once, if it has events. */
-void rig_step(uint32_t guest);
+void rig_step(uint32_t number);
 void rig_wait_us(uint64_t microseconds);
 
-void guest_start(uint32_t guest, uint64_t features);
-void guest_stop(uint32_t guest);
+void guest_start(uint32_t number, uint64_t features);
+void guest_stop(uint32_t number);
 /* A paused guest's device is not served. */
-void guest_pause(uint32_t guest, bool paused);
-void guest_send(uint32_t guest, const void *bytes, uint32_t size);
-void guest_post(uint32_t guest, uint32_t count, uint32_t size);
+void guest_pause(uint32_t number, bool paused);
+void guest_send(uint32_t number, const void *bytes, uint32_t size);
+void guest_post(uint32_t number, uint32_t count, uint32_t size);
 /* What the device has yet to finish with. */
-uint32_t guest_unsent(uint32_t guest);
+uint32_t guest_unsent(uint32_t number);
 /* The oldest receive buffer that has come back, or null. It lasts until the next call. */
-const struct buffer *guest_take(uint32_t guest);
-const struct traffic *guest_traffic(uint32_t guest);
+const struct buffer *guest_take(uint32_t number);
+const struct traffic *guest_traffic(uint32_t number);
 
 /* Joins the buffers of the guest's next network packet, and returns its size, or 0 if there is none. */
-uint32_t guest_take_packet(uint32_t guest, uint8_t packet[NET_MAX_PACKET]);
+uint32_t guest_take_packet(uint32_t number, uint8_t packet[NET_MAX_PACKET]);
 /* Fills in the addresses of a packet's frame. */
 void address_packet(uint8_t *packet, uint32_t from, uint32_t to);

@@ -43,6 +43,8 @@ client() {
 	probe shout 02:00:00:00:00:01 forged
 	probe shout 02:00:00:00:00:77 forged
 	probe shout 02:00:00:00:00:02 done
+	ip link set eth1 up
+	arping -D -f -w 5 -I eth1 10.0.0.2 || true
 }
 
 witness() {

@@ -32,8 +32,24 @@ static bool header_passed, source_passed;
 #define window_at(address)      ((address) == STATE_ADDRESS ? (void *)&state : (void *)&port)
 
 #include "virtio/net.c"
-#include "virtio/net_receive.c"
 #include "virtio/net_send.c"
+
+/* A store at a variable offset would be one to all of `state`. */
+#define with_buffer(call, own, chain, ...)                                   \
+	by_buffer(chain, call(own, &state.receiver.buffers[0], __VA_ARGS__), \
+		  call(own, &state.receiver.buffers[1], __VA_ARGS__))
+#define by_buffer(chain, first, second)        \
+	((chain) == &state.receiver.buffers[0] \
+		 ? (first)                     \
+		 : (check((chain) == &state.receiver.buffers[1], "a buffer exists"), (second)))
+#define chain_open(...)  with_buffer(chain_open, __VA_ARGS__)
+#define chain_write(...) with_buffer(chain_write, __VA_ARGS__)
+
+#include "virtio/net_receive.c"
+
+void control_notice(const char *, uint32_t)
+{
+}
 
 bool net_check_header(uint8_t *, uint32_t size, uint64_t)
 {
@@ -61,7 +77,9 @@ struct channel_record *channel_reserve(const struct channel *channel, uint32_t)
 	bool is_first = channel == &port.peers[0].channel;
 
 	has_room_for[!is_first] |= either();
-	return !has_room_for[!is_first] ? nullptr : is_first ? &first_out.header : &second_out.header;
+	if (!has_room_for[!is_first])
+		return nullptr;
+	return is_first ? &first_out.header : &second_out.header;
 }
 
 void channel_commit(const struct channel *, struct channel_record *, uint32_t size, uint32_t)

@@ -79,13 +79,14 @@ PROOF(net_segments)
 	assume(header->gso_type != NET_HDR_GSO_NONE);
 	net_start_segments(&segmenter, packet.bytes, size);
 
-	uint32_t done = either() ? 0 : MIN_SEGMENT;
+	/* The first segment, or a later one. */
+	uint32_t later = any_below(2);
+	uint32_t done = later * MIN_SEGMENT;
 
 	assume(done <= segmenter.payload_size);
-	segmenter.done = done;
 
-	uint8_t *segment = done ? (segmenter.done = MIN_SEGMENT, net_next_segment(&segmenter, &segment_size))
-				: (segmenter.done = 0, net_next_segment(&segmenter, &segment_size));
+	uint8_t *segment =
+		by_cases(later, 2, (segmenter.done = later * MIN_SEGMENT, net_next_segment(&segmenter, &segment_size)));
 
 	if (segment)
 		check(segment[at] == before && done + segment_size <= size && segmenter.done > done,

@@ -34,14 +34,18 @@ static void move_entry(struct vsock_connection *to, const struct vsock_connectio
 		*to = *from;
 }
 
+static void *region_at(uint32_t address)
+{
+	if (address == STATE_ADDRESS)
+		return &state;
+	return address == SETTINGS_ADDRESS ? (void *)&settings : (void *)&own_link;
+}
+
 #undef memmove
 #undef memset
 #define memmove                 move_entry
 #define memset(to, value, size) (*(to) = (struct vsock){})
-#define window_at(address)                                   \
-	((address) == STATE_ADDRESS      ? (void *)&state    \
-	 : (address) == SETTINGS_ADDRESS ? (void *)&settings \
-					 : (void *)&own_link)
+#define window_at               region_at
 
 #include "virtio/vsock.c"
 #include "virtio/vsock_connections.c"
