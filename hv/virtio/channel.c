@@ -2,6 +2,10 @@
 
 #include "base/clock.h"
 
+enum {
+	TIME_PER_WAIT = 16
+};
+
 static uint32_t end_of_record(uint32_t offset, uint32_t size)
 {
 	return offset + (uint32_t)sizeof(struct channel_record) + ((size + 7) & ~7U);
@@ -37,29 +41,50 @@ struct channel_record *channel_reserve(const struct channel *channel, uint32_t s
 	return (struct channel_record *)((uint8_t *)(ring + 1) + added);
 }
 
-void channel_commit(const struct channel *channel, struct channel_record *record, uint32_t size, uint32_t epoch)
+/* A wait is paid for in full when it begins, as it may end without a commit. */
+OUT_OF_LINE static void begin_wait(struct channel_ring *ring, struct channel_patience patience, uint64_t now)
 {
-	struct channel_ring *ring = channel->out;
-	uint32_t next = after_record(channel, ring->added, size);
+	uint64_t most = clock_from_us(patience.most_us);
+	uint64_t earned_us = min(min(ring->bytes_since, UINT32_MAX) * patience.us_per_kib / 1024, patience.most_us);
+	uint64_t earned = clock_from_us((uint32_t)earned_us) + (now - min(now, ring->settled_at)) / TIME_PER_WAIT;
 
-	record->size = size;
-	record->epoch = epoch;
-	if (next == 0 || ring->added == ring->taken)
-		ring->give_up_at = 0;
-	ring->added = next;
+	ring->give_up_at = now + most - (ring->debt - min(ring->debt, earned));
+	ring->debt = most;
+	ring->settled_at = now;
+	ring->bytes_since = 0;
 }
 
-bool channel_wait(const struct channel *channel, const struct virtio_device *device, uint32_t patience_us)
+OUT_OF_LINE static void refund_wait(struct channel_ring *ring)
+{
+	uint64_t unused = ring->give_up_at - min(ring->give_up_at, clock_now());
+
+	ring->debt -= min(ring->debt, unused);
+	ring->give_up_at = 0;
+}
+
+bool channel_wait(const struct channel *channel, const struct virtio_device *device, struct channel_patience patience)
 {
 	struct channel_ring *ring = channel->out;
 	uint64_t now = clock_now();
 
 	if (!ring->give_up_at)
-		ring->give_up_at = now + clock_from_us(patience_us);
+		begin_wait(ring, patience, now);
 	if (now >= ring->give_up_at)
 		return false;
 	virtio_serve_by(device, ring->give_up_at);
 	return true;
+}
+
+void channel_commit(const struct channel *channel, struct channel_record *record, uint32_t size, uint32_t epoch)
+{
+	struct channel_ring *ring = channel->out;
+
+	record->size = size;
+	record->epoch = epoch;
+	if (UNLIKELY(ring->give_up_at))
+		refund_wait(ring);
+	ring->bytes_since += size;
+	ring->added = after_record(channel, ring->added, size);
 }
 
 void channel_take(const struct channel *channel, const struct channel_record *record)

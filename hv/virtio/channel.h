@@ -22,7 +22,11 @@ struct channel_ring {
 	/* The sender's. */
 	alignas(64) _Atomic uint32_t added; /* an offset; the ring is empty when the two are equal */
 	_Atomic uint32_t breaks;
-	uint64_t give_up_at; /* 0 unless the ring has been full in this lap, and not empty since */
+	/* Its account of waiting, in ticks. No reset clears it, since the receiver could cause one. */
+	uint64_t debt;
+	uint64_t settled_at;
+	uint64_t bytes_since;
+	uint64_t give_up_at; /* 0 unless a wait has begun since the last commit */
 	/* The receiver's. */
 	alignas(64) _Atomic uint32_t taken;
 	atomic_bool listening;
@@ -72,11 +76,18 @@ void channel_break(const struct channel *channel);
 struct channel_record *channel_reserve(const struct channel *channel, uint32_t size);
 /* Sends the reserved record. channel_signal() follows the last of a batch. */
 void channel_commit(const struct channel *channel, struct channel_record *record, uint32_t size, uint32_t epoch);
+
 /*
- * For a ring without room: whether to wait. If so the device will be served again in time. A receiver has `patience_us`
- * from when the ring is first full to let the sender finish that lap, so taking a record now and then gains it nothing.
+ * A sender that waits holds up its packets for others too, and a receiver can provoke the packets that fill its ring.
+ * So waiting is rationed: a receiver earns it by the bytes that it is sent, and by a sixteenth of the time that passes.
  */
-bool channel_wait(const struct channel *channel, const struct virtio_device *device, uint32_t patience_us);
+struct channel_patience {
+	uint32_t most_us; /* that it can have saved up, and starts with */
+	uint32_t us_per_kib;
+};
+
+/* For a ring without room: whether to wait. If so the device will be served again in time. */
+bool channel_wait(const struct channel *channel, const struct virtio_device *device, struct channel_patience patience);
 
 /* The oldest record, or null. The receiver may change its bytes until it takes it. */
 static inline struct channel_record *channel_peek(const struct channel *channel)

@@ -4,9 +4,11 @@
 
 #include <string.h>
 
-enum {
-	PATIENCE_US = 10000
-};
+/* With one peer, waiting holds up nobody else. */
+static struct channel_patience patience(const struct net *net)
+{
+	return (struct channel_patience){.most_us = 10000, .us_per_kib = net->port->peer_count == 1 ? 64 : 4};
+}
 
 static const struct channel *channel_to(const struct net *net, uint64_t peers)
 {
@@ -62,7 +64,7 @@ static bool find_room(struct net *net)
 			any_listens = true;
 			if (LIKELY(channel_reserve(channel, sender->size)))
 				continue;
-			if (channel_wait(channel, net->device, PATIENCE_US)) {
+			if (channel_wait(channel, net->device, patience(net))) {
 				ready = false;
 				continue;
 			}

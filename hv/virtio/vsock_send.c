@@ -4,9 +4,8 @@
  */
 #include "virtio/vsock_state.h"
 
-enum {
-	PATIENCE_US = 1000000
-};
+/* Far more than on a switch, since giving up costs the connections. */
+static const struct channel_patience patience = {.most_us = 1000000, .us_per_kib = 100};
 
 /* If too many wait for buffers already, the guest's attempt times out instead. */
 static void refuse(struct vsock *vsock)
@@ -88,7 +87,7 @@ static bool forward(struct vsock *vsock, const struct channel *channel, struct v
 	struct channel_record *record = channel_reserve(channel, size);
 
 	if (!record) {
-		if (channel_wait(channel, vsock->device, PATIENCE_US))
+		if (channel_wait(channel, vsock->device, patience))
 			return false;
 		channel_break(channel);
 		drop(vsock, &vsock->traffic->congested);

@@ -17,8 +17,9 @@ CONTROLS = {
     "unicast_reaches_only_its_owner": ("net_switch.c", "if (destination & MAC_GROUP)", "if (true)"),
     "no_guest_vouches_for_its_own_checksum": ("net_offload.c", "header->flags &= NET_HDR_F_NEEDS_CSUM;", ""),
     "checksums_outside_the_payload_are_refused": ("net_offload.c", "< ETHERNET_HEADER_SIZE + IPV4_MIN_HEADER", "< 0"),
-    "a_slow_receiver_holds_a_sender_up_only_briefly": ("channel.c", "next == 0 ||", "true ||"),
-    "a_receiver_that_has_caught_up_is_waited_for_again": ("channel.c", "|| ring->added == ring->taken", ""),
+    "a_receiver_cannot_renew_the_senders_patience": ("channel.c", "ring->debt = most;", ""),
+    "a_peer_cannot_renew_the_senders_patience": ("channel.c", "ring->debt = most;", ""),
+    "a_busy_receiver_loses_nothing": ("channel.c", "ring->bytes_since += size;", ""),
     "a_spoofed_cid_is_dropped": ("vsock_send.c", "header->src_cid != vsock->settings->cid", "false"),
     "a_stalled_peer_gets_a_prefix_and_a_reset": ("channel.c", "channel->out->breaks++;", ""),
 }

@@ -205,6 +205,50 @@ TEST(a_stalled_peer_gets_a_prefix_and_a_reset)
 	expect(0, 1, 1000, VIRTIO_VSOCK_OP_RST);
 }
 
+/* The peer takes nothing, asks for connections that the guest refuses, and resets its device to do it again. */
+TEST(a_peer_cannot_renew_the_senders_patience)
+{
+	uint32_t held_up_ms = 0;
+
+	start_all();
+	for (uint32_t round = 0; round < 10; round++) {
+		guest_start(1, 0);
+		for (uint32_t port = 0; !guest_unsent(0); port++) {
+			const struct virtio_vsock_hdr *request;
+
+			/* The first refusal blocks its ring. It forgets the others, or it would reach its limit. */
+			if (port > 1)
+				send_op(1, 0, port - 1, VIRTIO_VSOCK_OP_RST);
+			CHECK(port < 10000);
+			send_op(1, 0, port, VIRTIO_VSOCK_OP_REQUEST);
+			do
+				request = next(0);
+			while (request->op != VIRTIO_VSOCK_OP_REQUEST);
+			prepare(0, 1, SERVICE, VIRTIO_VSOCK_OP_RST);
+			packet.header.dst_port = port;
+			guest_send(0, &packet, HEADER);
+			rig_run();
+		}
+		for (; guest_unsent(0); held_up_ms++)
+			rig_wait_us(1000);
+	}
+	CHECK_BETWEEN(held_up_ms, PATIENCE_US / 1000, PATIENCE_US / 1000 * 5 / 4);
+}
+
+/* The sender waits for seconds in all, while the peer takes 15 MB/s. */
+TEST(a_busy_peer_is_not_reset)
+{
+	start_all();
+	connect_to(0, 1, 1000);
+	for (uint32_t count = 0; count < 600; count++)
+		send_data(0, 1, 1000, 0, 60000);
+	for (uint32_t count = 0; count < 600; count++) {
+		guest_post(1, 1, HEADER + 60000);
+		rig_wait_us(4000);
+		CHECK_EQUAL(next(1)->op, VIRTIO_VSOCK_OP_RW);
+	}
+}
+
 TEST(a_malformed_packet_leaves_no_gap)
 {
 	start_all();

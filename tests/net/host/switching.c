@@ -140,24 +140,60 @@ TEST(a_slow_receiver_holds_a_sender_up_only_briefly)
 	CHECK_EQUAL(guest_traffic(1)->received + guest_traffic(0)->congested, 1000);
 }
 
-TEST(a_receiver_that_has_caught_up_is_waited_for_again)
+static void send_burst(uint32_t count, uint32_t size)
 {
-	start_all(2, 0);
-	for (uint32_t round = 0; round < 200; round++) {
-		uint32_t size = SMALL + random_below(60000);
-		uint64_t dropped = guest_traffic(0)->congested;
-		bool stalls = random_below(2);
+	while (count--)
+		send_as(0, 0, 1, size);
+}
 
-		for (uint32_t total = 0; total < 2 * RIG_SMALLEST_RING; total += size)
-			send_as(0, 0, 1, size);
-		rig_wait_us(stalls ? PATIENCE_US : PATIENCE_US - 1);
-		while (guest_unsent(0) || guest_traffic(1)->received < guest_traffic(0)->sent) {
-			guest_post(1, 1, size);
-			rig_run();
-			guest_take_packet(1, got);
+/* It takes nothing, provokes a ringful, and resets its device whenever the sender has given up. */
+TEST(a_receiver_cannot_renew_the_senders_patience)
+{
+	enum {
+		STEP_US = 100,
+		STEPS = 5000,
+		ROUND = 100,
+	};
+	uint32_t held_up = 0;
+
+	start_all(3, 0);
+	for (uint32_t step = 0; step < STEPS; step++) {
+		if (step % ROUND == 0) {
+			guest_start(1, ALL_FEATURES);
+			send_burst(4, 60000);
 		}
-		CHECK_EQUAL(guest_traffic(0)->congested > dropped, stalls);
+		rig_wait_us(STEP_US);
+		held_up += guest_unsent(0) > 0;
 	}
+	CHECK_BETWEEN(held_up, PATIENCE_US / STEP_US, STEPS / 7);
+}
+
+/* The sender waits all the time, while the receiver has the CPU: 300 MB/s, or alone on its switch 30 MB/s. */
+TEST(a_busy_receiver_loses_nothing)
+{
+	for (uint32_t ports = 2; ports <= 3; ports++) {
+		start_all(ports, 0);
+		send_burst(500, 60000);
+		for (uint32_t count = 0; count < 500; count++) {
+			rig_wait_us(ports == 2 ? 2000 : 200);
+			guest_post(1, 1, 60000);
+			rig_run();
+			CHECK_EQUAL(guest_take_packet(1, got), 60000);
+		}
+	}
+}
+
+TEST(a_receiver_that_stalled_long_ago_is_waited_for_again)
+{
+	start_all(3, 0);
+	send_burst(10, 60000);
+	rig_wait_us(PATIENCE_US);
+	CHECK_EQUAL(guest_unsent(0), 0);
+	guest_start(1, ALL_FEATURES);
+	rig_wait_us(16UL * PATIENCE_US);
+	send_burst(10, 60000);
+	rig_wait_us(PATIENCE_US - 1);
+	CHECK(guest_unsent(0) > 0);
 }
 
 TEST(a_flood_starves_no_other_sender)

@@ -96,14 +96,23 @@ PROOF(channel_keeps_order)
 
 PROOF(channel_waits_briefly)
 {
+	const struct channel_patience patience = {.most_us = 15625, .us_per_kib = 4};
+	uint64_t most = clock_from_us(patience.most_us);
+
 	any_ring();
-	havoc(time_now);
-	assume(time_now > 0 && time_now < BIT(62));
-	sva_system.tsc_hz = 1000000000;
+	time_now = any_time();
+	assume(time_now > 0 && memory.ring.debt <= most);
 
-	uint64_t limit = memory.ring.give_up_at ? memory.ring.give_up_at : time_now + 10000000;
+	struct channel_ring before = memory.ring;
 
-	if (channel_wait(&channel, nullptr, 10000))
-		check(time_now < limit && served_by == limit, "a sender that waits is served when the time is up");
-	check(memory.ring.give_up_at == limit, "which waiting never puts off");
+	if (channel_wait(&channel, nullptr, patience))
+		check(served_by == memory.ring.give_up_at, "a sender that waits is served when the time is up");
+	check(memory.ring.debt <= most, "the debt is bounded");
+	if (before.give_up_at) {
+		check(memory.ring.give_up_at == before.give_up_at, "waiting never puts that off");
+		return;
+	}
+	check(memory.ring.give_up_at - time_now <= most, "no wait is longer than the most");
+	if (!before.bytes_since && before.settled_at == time_now)
+		check(memory.ring.give_up_at - time_now == most - before.debt, "what was waited before is deducted");
 }

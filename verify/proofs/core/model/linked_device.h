@@ -116,7 +116,7 @@ void channel_break(const struct channel *)
 	current_epoch++;
 }
 
-bool channel_wait(const struct channel *, const struct virtio_device *, uint32_t)
+bool channel_wait(const struct channel *, const struct virtio_device *, struct channel_patience)
 {
 	return either();
 }
