@@ -139,8 +139,9 @@ core_main:
 	xorl %edi, %edi
 	jmp 1f
 	.nops {gap}
-1:	callq far
-3:	addl word(%eip), %edi
+1:
+	callq far
+	addl word(%eip), %edi
 	callq sva_output
 	popq %rax
 	retq

@@ -18,7 +18,7 @@ def describe(alert: Alert) -> str:
 
 
 class Alerts:
-    """The first that were heard, and a count of the rest. The core can imitate one, so a number that comes again replaces nothing."""
+    """The first that were heard, and a count of the rest. The core can imitate one, so none replaces another."""
 
     def __init__(self) -> None:
         self._heard: list[Alert] = []

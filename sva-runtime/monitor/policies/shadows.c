@@ -26,9 +26,9 @@ static RARE uint64_t settle_difference(uint32_t word)
 	uint64_t version = shadows.versions[word];
 	uint64_t found = *guarded_word(word);
 	uint64_t kept = shadows.values[word];
+	bool is_damaged = found != kept && version % 2 == 0 && version == shadows.versions[word];
 
-	if (found != kept && version % 2 == 0 && version == shadows.versions[word] &&
-	    atomic_compare_exchange_strong(guarded_word(word), &found, kept))
+	if (is_damaged && atomic_compare_exchange_strong(guarded_word(word), &found, kept))
 		monitor_alert(MONITOR_LOG, "shadows: guarded data was overwritten, and is restored",
 			      (uintptr_t)guarded_word(word), found);
 	return kept;

@@ -24,6 +24,7 @@ static NOINLINE uint64_t hidden(uint64_t complement)
 
 #define EXPECT(value, constant) CHECK((value) == hidden(~(uint64_t)(constant)))
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type takes none */
 #define IMMEDIATE_SHAPES(type, constant)                    \
 	SHAPE static type load_##type(void)                 \
 	{                                                   \
@@ -62,6 +63,7 @@ static NOINLINE uint64_t hidden(uint64_t complement)
 		add_##type(&sum);                           \
 		EXPECT(sum, constant);                      \
 	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 IMMEDIATE_SHAPES(uint16_t, WRMSR)
 IMMEDIATE_SHAPES(uint32_t, VMREAD_HIGH + WRMSR)
