@@ -3,6 +3,7 @@
  * kernel code when it asks for the seal is approved. From then on ring 0 runs no other page, and nothing writes
  * these but to flip a static key.
  */
+#include "apps/guard/code_walk.h"
 #include "apps/guard/jump_table.h"
 #include "apps/guard/patch.h"
 #include "hypapp/hypapp.h"
@@ -10,23 +11,11 @@
 enum : uint64_t {
 	SEAL_REGISTER = HYPAPP_MMIO,
 
-	PTE_PRESENT = BIT(0),
-	PTE_WRITABLE = BIT(1),
-	PTE_USER = BIT(2),
-	PTE_LARGE = BIT(7),
-	PTE_NO_EXECUTE = BIT(63),
-	PTE_ADDRESS = BIT(52) - BIT(12),
 	EFER_LMA = BIT(10),
 	GENERAL_PROTECTION = 13,
 
 	DATA_RIGHTS = SVA_WRITE | SVA_USER_EXECUTE,
 	CODE_RIGHTS = SVA_KERNEL_EXECUTE | SVA_USER_EXECUTE,
-};
-
-enum {
-	LEVELS = 4,
-	TABLE_ENTRIES = 512,
-	MOST_STEPS = 1 << 24, /* entries and pages; tables that refer to each other would never end */
 };
 
 enum seal {
@@ -81,53 +70,43 @@ static void approve_page(uint64_t address)
 		guard.longest_run = guard.run;
 }
 
-/* Returns the number of pages. */
-static uint32_t approve(uint64_t entry, uint32_t level)
-{
-	uint32_t pages = 1U << 9 * (LEVELS - 1 - level);
-	uint64_t size = (uint64_t)pages * SVA_PAGE_SIZE;
-
-	/* A unit at a time would also approve what comes there after a release. */
-	for (uint64_t offset = 0; offset < size; offset += SVA_PAGE_SIZE)
-		approve_page((entry & PTE_ADDRESS & -size) + offset);
-	return pages;
-}
-
-/* False if the tables are too many. */
+/* False if the page tables are too many. */
 static bool approve_kernel_code(uint64_t root)
 {
-	struct {
-		uint64_t table;
-		uint64_t rights;
-		uint32_t next;
-	} path[LEVELS] = {{root & PTE_ADDRESS, PTE_WRITABLE | PTE_USER, 0}};
-	uint32_t level = 0;
+	struct code_walk walk = code_walk_from(root);
 
-	for (uint32_t steps = 0; steps < MOST_STEPS && !this_domain.state->ending; steps++) {
-		uint64_t entry = 0;
+	for (struct code_mapping code; code_walk_next(&walk, &code);)
+		/* A unit at a time would also approve what comes there after a release. */
+		for (uint64_t offset = 0; !code.writable && offset < code.size; offset += SVA_PAGE_SIZE)
+			approve_page(code.physical + offset);
+	return walk.is_complete;
+}
 
-		if (path[level].next == TABLE_ENTRIES) {
-			if (level-- == 0)
-				return true;
-			continue;
-		}
-		hypapp_read_physical(path[level].table + sizeof(entry) * path[level].next++, &entry, sizeof(entry));
-		if (!(entry & PTE_PRESENT) || entry & PTE_NO_EXECUTE)
-			continue;
+static bool is_mapped_as_code(uint64_t address)
+{
+	uint64_t registers[SVA_REGISTERS] = {};
 
-		uint64_t rights = path[level].rights & entry;
+	sva_guest_registers(registers);
 
-		if (level < LEVELS - 1 && !(entry & PTE_LARGE)) {
-			level++;
-			path[level].table = entry & PTE_ADDRESS;
-			path[level].rights = rights;
-			path[level].next = 0;
-			hypapp_yield();
-		} else if (level > 0 && !rights) {
-			steps += approve(entry, level);
-		}
-	}
-	return false;
+	struct code_walk walk = code_walk_from(registers[SVA_CR3]);
+
+	for (struct code_mapping code; code_walk_next(&walk, &code);)
+		if (address - code.physical < code.size)
+			return true;
+	return !walk.is_complete;
+}
+
+/* A page that Linux has freed, such as a module's, becomes data for good. It is never writable and code at once. */
+static bool withdraw_approval(uint64_t address)
+{
+	uint64_t page = address & -(uint64_t)SVA_PAGE_SIZE;
+
+	if (page - guard.longest_run.base < guard.longest_run.size || jump_table_is_in(page) || is_mapped_as_code(page))
+		return false;
+	hypapp_protect(page, SVA_PAGE_SIZE, SVA_USER_EXECUTE);
+	hypapp_commit();
+	hypapp_protect(page, SVA_PAGE_SIZE, DATA_RIGHTS);
+	return true;
 }
 
 static void seal_if_in_kernel(void)
@@ -224,7 +203,10 @@ static bool guard_violation(const struct hypapp_violation *violation)
 		return true;
 	}
 	/* Its page may have been approved since, so it tries again under the seal. */
-	if (!is_pinned || (violation->right == SVA_WRITE && patch_request(violation->address)))
+	if (!is_pinned)
+		return true;
+	if (violation->right == SVA_WRITE &&
+	    (patch_request(violation->address) || withdraw_approval(violation->address)))
 		return true;
 	return refuse(violation->right == SVA_WRITE ? "a write to kernel code at" : "a jump to new kernel code at",
 		      violation->address);

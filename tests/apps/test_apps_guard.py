@@ -8,7 +8,7 @@ from booting import LINUX_TIMEOUT, linux
 
 ATTACKS = (
     "guard.seals,guard.stops_a_write,guard.stops_new_code,guard.stops_new_code_in_fresh_ram,"
-    "guard.lets_a_static_key_flip,guard.stops_the_other_cpus,guard.stops_string_input,guard.keeps_smep_on"
+    "guard.lets_freed_code_become_data,guard.lets_a_static_key_flip,guard.stops_the_other_cpus,guard.stops_string_input,guard.keeps_smep_on"
 )
 SEAL_LINUX = "devmem 0xfeb00000 32 1; until [ $(devmem 0xfeb00000) = 0x00000001 ]; do sleep 0.1; done"
 
@@ -31,7 +31,7 @@ def test_attacks_are_stopped_and_reported(run):
     assert system.output.count(": ok") == cases.count(","), system
     write, jump = "stopped a write to kernel code at", "stopped a jump to new kernel code at"
     assert reports(system) == [
-        *("sealed", write, jump, jump, jump, write, write, jump),
+        *("sealed", write, jump, jump, jump, write, jump, write, write, jump),
         "stopped a device's write to kernel code at",
         "stopped paging or SMEP being turned off by the value",
         "stopped a restart of vCPU",

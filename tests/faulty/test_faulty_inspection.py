@@ -3,7 +3,7 @@
 import pytest
 from faulty_systems import HARDENED, guest
 
-CRASH = 3
+GUEST_FATAL = 99
 
 
 def protected():
@@ -16,8 +16,8 @@ def inspectable(cases, name="open"):
 
 def test_inspection_needs_consent_and_harms_only_that_guest(run):
     domains = inspectable("wrecked", "wrecked"), protected(), inspectable("inspection,inspected")
-    system = run(*domains, hypervisor=HARDENED, status=CRASH)
-    assert system.log.count("crashed") == system.log.count("wrecked crashed") == 1
+    system = run(*domains, hypervisor=HARDENED, status=GUEST_FATAL)
+    assert "[wrecked] fatal: vector 13" in system.output
     assert (system.output.count(": ok"), system.output.count(": failed")) == (4, 0), system
 
 

@@ -113,6 +113,12 @@ void jump_table_forget(void)
 	table.count = 0;
 }
 
+bool jump_table_is_in(uint64_t page)
+{
+	return table.count && page + SVA_PAGE_SIZE > table.start &&
+	       page < table.start + table.count * sizeof(struct entry);
+}
+
 bool jump_table_find(uint64_t address, struct jump_site *site)
 {
 	struct entry entries[ENTRIES_AT_A_TIME];

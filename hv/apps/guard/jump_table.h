@@ -19,6 +19,7 @@ struct jump_site {
 /* Looks for the table behind the kernel's code, and write-protects it. Returns its number of entries. */
 uint32_t jump_table_adopt(uint64_t code_end);
 void jump_table_forget(void);
+bool jump_table_is_in(uint64_t page);
 /* The site that has a byte at this address. */
 bool jump_table_find(uint64_t address, struct jump_site *site);
 /* Whether these bytes are its NOP, its jump, or the INT3 behind which Linux goes from one to the other. */

@@ -18,6 +18,7 @@ extern uint8_t image_start[], text_end[];
 
 alignas(PAGE_SIZE) static uint64_t root[512], pointers[512], directories[4][512], pages[512];
 alignas(PAGE_SIZE) static uint8_t new_code[PAGE_SIZE] = {RET};
+alignas(PAGE_SIZE) static uint8_t module[PAGE_SIZE] = {RET};
 static _Atomic unsigned ready_cpus;
 static _Atomic bool attack_now;
 static bool sealed;
@@ -56,6 +57,7 @@ static void build_tables(void)
 	}
 	for (uint64_t i = 0; i < COUNT(directories); i++)
 		pointers[i] = (uint64_t)directories[i] | table;
+	pages[(uint64_t)module / PAGE_SIZE] = (uint64_t)module | PTE_PRESENT;
 	directories[0][0] = (uint64_t)pages | table;
 	root[0] = (uint64_t)pointers | table;
 }
@@ -135,6 +137,20 @@ CASE(guard, stops_a_write)
 CASE(guard, stops_new_code)
 {
 	run_new_code();
+}
+
+CASE(guard, lets_freed_code_become_data)
+{
+	volatile uint8_t *byte = module + 1;
+
+	map_with_all_rights(module);
+	CHECK_RAISES(NO_EXCEPTION, ((void (*)(void))module)());
+	CHECK_RAISES(outcome(), *byte = 1);
+	pages[(uint64_t)module / PAGE_SIZE] |= PTE_NO_EXECUTE;
+	WRITE_REGISTER(cr3, root);
+	CHECK_RAISES(NO_EXCEPTION, *byte = 1);
+	map_with_all_rights(module);
+	CHECK_RAISES(outcome(), ((void (*)(void))module)());
 }
 
 CASE(guard, stops_new_code_in_fresh_ram)

@@ -6,8 +6,9 @@ OPTION("--unwind 6");
 #include "hypapp_world.h"
 
 #include "apps/guard.c"
+#include "apps/guard/code_walk.c"
 
-static bool revoked, committed, raised;
+static bool revoked, committed, raised, withdrawn;
 
 enum sva_status hypapp_protect_all(uint32_t rights)
 {
@@ -19,6 +20,12 @@ enum sva_status hypapp_protect(uint64_t, uint64_t size, uint32_t rights)
 {
 	if (guard.seal == SEAL_OPEN)
 		return any_status();
+	if (guard.seal == SEAL_CLOSED) {
+		check(!(rights & SVA_KERNEL_EXECUTE) && implies(rights & SVA_WRITE, committed),
+		      "a page becomes writable only once no CPU can run it in the kernel");
+		withdrawn = true;
+		return SVA_OK;
+	}
 	check(revoked && !committed && size == SVA_PAGE_SIZE && !(rights & SVA_WRITE), "approved code is not writable");
 	/* The pages of a large one are all alike. */
 	assume(guard.code_pages < 2);
@@ -31,6 +38,11 @@ uint32_t jump_table_adopt(uint64_t)
 {
 	check(revoked && !committed, "the table is protected with the code");
 	return 0;
+}
+
+bool jump_table_is_in(uint64_t)
+{
+	return false;
 }
 
 void patch_reset(void)
@@ -111,6 +123,8 @@ PROOF(guard_refusals)
 	} else {
 		check(either() ? guard_violation(&violation) : guard_trap(SVA_WATCH_MODES, any(uint64_t)),
 		      "it is taken");
+		if (withdrawn)
+			return;
 		check(setting ? stopped : raised || violation.by_device, "and goes no further");
 	}
 	check(logged, "it is reported");
