@@ -42,10 +42,12 @@ static struct queue *enabled_queue(struct device *device, uint32_t index)
 static enum sva_status measure(struct device *device, struct cursor *first)
 {
 	struct cursor cursor = *first;
-	uint64_t readable = 0, writable = 0;
+	uint64_t readable = 0, total = 0;
 
 	for (;;) {
-		*(cursor.flags & VRING_DESC_F_WRITE ? &writable : &readable) += cursor.left;
+		total += cursor.left;
+		if (!(cursor.flags & VRING_DESC_F_WRITE))
+			readable = total; /* these come first */
 		if (!(cursor.flags & VRING_DESC_F_NEXT))
 			break;
 
@@ -54,10 +56,10 @@ static enum sva_status measure(struct device *device, struct cursor *first)
 		if (status != SVA_OK)
 			return status;
 	}
-	if (readable + writable > UINT32_MAX)
+	if (total > UINT32_MAX)
 		return virtio_break(device);
 	sva_chain.readable = (uint32_t)readable;
-	sva_chain.writable = (uint32_t)writable;
+	sva_chain.writable = (uint32_t)(total - readable);
 	sva_chain.descriptors = cursor.steps;
 	first->steps += SVA_MAX_DESCRIPTORS - cursor.steps;
 	return SVA_OK;
@@ -164,7 +166,7 @@ static SPECIALISED int32_t copy_piece(struct device *device, struct chain *chain
 static SPECIALISED int32_t copy(uint32_t slot, uint32_t number, uint32_t window, uint32_t size, bool writes)
 {
 	struct device *device = lock_running(slot);
-	uint32_t done = 0;
+	uint32_t wanted = (uint32_t)min(size, SVA_MAX_COPY), left = wanted;
 	int32_t piece = 0;
 
 	if (!device)
@@ -174,12 +176,12 @@ static SPECIALISED int32_t copy(uint32_t slot, uint32_t number, uint32_t window,
 	if (!fits(window, size, BIT(32)))
 		return unlock_with(device, SVA_INVALID);
 
-	for (size = (uint32_t)min(size, SVA_MAX_COPY); done < size; done += (uint32_t)piece) {
-		piece = copy_piece(device, &device->chains[number], window_pointer(window + done), size - done, writes);
+	for (; left; left -= (uint32_t)piece, window += (uint32_t)piece) {
+		piece = copy_piece(device, &device->chains[number], window_pointer(window), left, writes);
 		if (piece < 0)
 			break;
 	}
-	return unlock_with(device, done ? (int32_t)done : piece);
+	return unlock_with(device, left < wanted ? (int32_t)(wanted - left) : piece);
 }
 
 int32_t chain_read(uint32_t slot, uint32_t number, uint32_t to, uint32_t size)

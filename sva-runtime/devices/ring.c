@@ -125,7 +125,7 @@ SPECIALISED enum sva_status ring_step(struct device *device, struct cursor *curs
 			return virtio_break(device);
 		if (!read_descriptor(device, cursor->table + cursor->next * sizeof(descriptor), &descriptor))
 			return ring_failure(device);
-		if (!(descriptor.flags & VRING_DESC_F_INDIRECT))
+		if (!unlikely(descriptor.flags & VRING_DESC_F_INDIRECT))
 			break;
 		if (cursor->indirect || descriptor.flags & VRING_DESC_F_NEXT || descriptor.len % sizeof(descriptor))
 			return virtio_break(device);

@@ -11,7 +11,7 @@ enum {
 /* Direct-mapped by unit: SLOTS for the runtime, then as many in the window. Each in use holds a reference. */
 static THREAD_PRIVATE struct {
 	uint64_t in_use;
-	uint32_t units[2 * SLOTS];
+	uint32_t units[2 * SLOTS]; /* 0 when not in use */
 	enum frame_access accesses[2 * SLOTS];
 } cache;
 
@@ -38,6 +38,7 @@ static void drop(uint32_t slot)
 	set_entry(self_map_directory_entry(slot_address(slot)), 0);
 	invlpg(slot_address(slot));
 	frame_put(cache.units[slot], cache.accesses[slot]);
+	cache.units[slot] = 0;
 	cache.in_use &= ~BIT(slot);
 }
 
@@ -58,7 +59,7 @@ static RARE bool fill(uint32_t slot, uint32_t unit, enum frame_access access)
 
 static SPECIALISED uint8_t *map_in(uint32_t slot, uint32_t unit, enum frame_access access)
 {
-	bool hit = cache.in_use & BIT(slot) && cache.units[slot] == unit && cache.accesses[slot] >= access;
+	bool hit = unit && cache.units[slot] == unit && cache.accesses[slot] >= access;
 
 	return unlikely(!hit) && !fill(slot, unit, access) ? NULL : (uint8_t *)slot_address(slot);
 }

@@ -217,7 +217,8 @@ static inline void copy_bytes(void *to, const void *from, size_t size)
 	size_t words = size / 8, rest = size % 8;
 
 	asm volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(words) : : "memory");
-	asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(rest) : : "memory");
+	if (rest)
+		asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(rest) : : "memory");
 }
 
 /* These cannot fail on a current VMCS with a field that the CPU has, so the exit path does not check. */

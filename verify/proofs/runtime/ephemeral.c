@@ -80,7 +80,7 @@ void frame_put(uint32_t dropped, enum frame_access access)
 static bool slot_is_sound(uint32_t i)
 {
 	if (!(cache.in_use >> i & 1))
-		return !directory[i];
+		return !directory[i] && !cache.units[i];
 	return cache.units[i] % SLOTS == i % SLOTS && (cache.units[i] != unit || i == slot) &&
 	       cache.units[i] < SVA_MAX_UNITS &&
 	       (cache.accesses[i] == FRAME_READ || cache.accesses[i] == FRAME_WRITE) &&
