@@ -123,7 +123,7 @@ static bool mappings_are_counted(void)
 					  (cache.accesses[unit] == FRAME_READ || cache.accesses[unit] == FRAME_WRITE) &&
 					  host_directory[unit] ==
 						  (unit * UNIT_SIZE | PTE_LARGE | page_flags(cache.accesses[unit]))
-				: !host_directory[unit];
+				: !host_directory[unit] && !cache.units[unit];
 		for (uint32_t access = 0; access < FRAME_ACCESSES; access++)
 			holds &= frame.references[access] ==
 					 others_references[unit][access] + (mapped && cache.accesses[unit] == access) &&
