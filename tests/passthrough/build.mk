@@ -4,7 +4,7 @@ PASSTHROUGH_OUT := $(B)/tests/passthrough
 PASSTHROUGH_FLAGS = -Itests/passthrough/substitutes -iquote tests/passthrough \
 	$(filter-out -Itests/runtime/substitutes,$(RUNTIME_TEST_FLAGS))
 PASSTHROUGH_MODEL := $(addprefix boot/,acpi.c assignment.c dmar.c host_devices.c host_pci.c memory_map.c page_tables.c \
-	remapping.c) $(addprefix sva-runtime/iommu/,dma.c units.c) tests/passthrough/model.c tests/passthrough/parts.c
+	remapping.c) sva-runtime/iommu/dma.c tests/passthrough/model.c tests/passthrough/parts.c
 
 passthrough-objects = $(patsubst %.c,$(PASSTHROUGH_OUT)/%.o,$(1) $(PASSTHROUGH_MODEL))
 

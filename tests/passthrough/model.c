@@ -12,7 +12,7 @@
 #include "assignment.h"
 #include "boot.h"
 #include "host_devices.h"
-#include "iommu/units.h"
+#include "iommu/units.c" /* NOLINT(bugprone-suspicious-include): a panic leaves its lock held */
 #include "page_tables.h"
 #include "pool.h"
 #include "remapping.h"
@@ -314,7 +314,8 @@ void model_reset(void)
 	memset(&model, 0, sizeof(model));
 	memset(&iommu, 0, sizeof(iommu));
 	memset(&sva_iommu, 0, sizeof(sva_iommu));
-	pool_used = pci_function_count = 0;
+	memset(&iommu_lock, 0, sizeof(iommu_lock));
+	pool_used = pci_function_count = next_step = 0;
 	host = (struct host){.load_address = RUNTIME_BASE, .tsc_hz = 1000000000, .x2apic = true};
 	cpu_count = 2;
 	cpus[0].apic_id = 0;
