@@ -21,6 +21,7 @@ UNWIND(vsock_reset, 0, 2);
 static struct vsock state;
 static struct vsock_link own_link;
 static struct {
+	// NOLINTNEXTLINE(clang-diagnostic-gnu-variable-sized-type-not-at-end): its one peer follows
 	struct vsock_settings head;
 	struct vsock_peer peer;
 } settings;
