@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -88,3 +89,11 @@ def test_guest_cannot_change_what_its_file_is_taken_for(run, tmp_path, keys, ans
     system = run(ledger("ledger.forge_qcow2", {"path": path, **keys}))
     assert system.reports("ledger.forge_qcow2")[0] == answer
     assert path.read_bytes().startswith(b"QFI") == bool(keys)
+
+
+def test_serial_line_carries_streams_where_there_is_no_bulk_disk(tmp_path):
+    path = new_disk(tmp_path / "disk.raw", "1M")
+    system = write_system(tmp_path / "system.toml", [ledger("ledger.write", {"path": path}, record=8192)])
+    without = "from senka import __main__, streams; streams.Streams.make_disk = lambda *_: None; __main__.main()"
+    subprocess.run([sys.executable, "-c", without, "run", system], input=b"", timeout=TIMEOUT, check=True)
+    assert contents(path, 8192) == records(8192)

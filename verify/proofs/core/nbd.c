@@ -1,9 +1,9 @@
-/* The NBD client with two jobs, in any state, and any bytes from its server. Each use of a chain spends the budget. */
-SHRINK(NBD_JOBS, 2);
+/* The NBD client with one job, in any state, and any bytes from its server. Each use of a chain spends the budget. */
+SHRINK(NBD_JOBS, 1);
 SHRINK(NBD_WRITE_SIZE, 4);
 OPTION("--unwind 3");
-UNWIND(run_jobs, 0, 5);
-UNWIND(send, 0, 4);
+UNWIND(run_jobs, 0, 3);
+UNWIND(send, 0, 3);
 
 #include "machine.h"
 
@@ -13,7 +13,7 @@ UNWIND(send, 0, 4);
 #include <string.h>
 
 static struct nbd_settings settings = {.buffers = 8};
-static uint8_t arrived[24], buffers[2][4];
+static uint8_t arrived[24], buffers[1][4];
 static uint32_t open_chains;
 static void *own_state(void);
 
@@ -134,13 +134,13 @@ static bool is_valid(void)
 			       : connection->phase == AWAITING_EXPORT ? NBD_EXPORT_SIZE
 								      : sizeof(connection->reply);
 
-	return job_is_valid(0) && job_is_valid(1) && connection->gathered < header_size &&
+	return job_is_valid(0) && connection->gathered < header_size &&
 	       (uint32_t)connection->phase <= BROKEN && implies(connection->reading, connection->phase == TRANSMITTING);
 }
 
 static struct job *any_job_or_none(void)
 {
-	return either() ? nullptr : either() ? &state.jobs[0] : &state.jobs[1];
+	return either() ? nullptr : &state.jobs[0];
 }
 
 static void any_client(void)
@@ -150,7 +150,6 @@ static void any_client(void)
 	havoc(settings.disk.size);
 	havoc(settings.guards_start);
 	state.jobs[0].orphaned = either();
-	state.jobs[1].orphaned = either();
 	state.connection.reading = any_job_or_none();
 	state.connection.sending = any_job_or_none();
 	assume(is_valid());

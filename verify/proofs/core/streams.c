@@ -3,6 +3,11 @@ SHRINK(SVA_SECTOR_SIZE, 2);
 SHRINK(SVA_BULK_SECTORS, 2);
 SHRINK(CARRIER_LINE_BYTES, 2);
 OPTION("--unwind 9");
+UNWIND(mirror, 0, 3);
+UNWIND(send_output, 0, 3);
+UNWIND(carrier_send, 0, 2);
+UNWIND(carrier_reset, 0, 2);
+UNWIND(find, 0, 2);
 UNWIND(stream_peek, 0, 3);
 UNWIND(stream_write, 0, 3);
 
@@ -16,7 +21,10 @@ enum {
 	FIRST_SECTOR = 40
 };
 
-static struct {
+/* With room for one stream. */
+#define stream_table short_table
+
+static struct short_table {
 	uint16_t first[SVA_MAX_DOMAINS + 2];
 	struct stream streams[1];
 } table = {{0, 0, 1, 1, 1}, {{.size = RING, .sector = FIRST_SECTOR, .domain = 1, .kind = 5}}};
@@ -24,7 +32,7 @@ static struct stream_header shared;
 static uint8_t rings[2 * RING];
 static uint32_t line_bytes;
 
-#define stream_table()        ((const struct stream_table *)&table)
+#define short_table()         (&table)
 #define stream_header(stream) (&shared)
 #define stream_rings(stream)  (rings)
 
