@@ -29,7 +29,7 @@ $(RUNTIME_FUZZERS:%=$(FUZZ_OUT)/%): $(FUZZ_OUT)/%: $(call fuzz-objects,runtime,t
 $(CORE_FUZZERS:%=$(FUZZ_OUT)/%): $(FUZZ_OUT)/%: $(call fuzz-objects,core,tests/fuzz/%.c)
 $(FUZZ_OUT)/management: $(call fuzz-objects,core,tests/fuzz/no_streams.c tests/fuzz/no_real_devices.c hv/hypapp/log.c)
 $(FUZZ_OUT)/nbd: $(call fuzz-objects,core,$(addprefix hv/,outside/nbd.c outside/vsock_client.c streams/stream.c \
-	virtio/channel.c domain.c) tests/fuzz/core_state.c)
+	virtio/channel.c))
 $(FUZZ_OUT)/streams: $(call fuzz-objects,core,$(wildcard hv/streams/*.c) hv/domain.c tests/fuzz/core_state.c)
 $(FUZZ_OUT)/block: $(call fuzz-objects,core,$(BLOCK_RIG_SOURCES))
 $(FUZZ_OUT)/terminal: $(call fuzz-objects,core,hv/control/terminal.c hv/control/keyboard.c)

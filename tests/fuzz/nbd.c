@@ -3,13 +3,13 @@
  * pieces, fails commands, restarts, or sends nonsense. Short of nonsense, no read is stale, no write that was answered
  * is lost, and every request gets its answer.
  */
+#include <assert.h>
 #include <endian.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "control/control.h"
 #include "control/notice.h"
-#include "core_state.h"
 #include "input.h"
 #include "outside/nbd.h"
 #include "outside/settings.h"
@@ -65,6 +65,8 @@ static struct server {
 } server;
 
 static uint8_t disk[DISK_SIZE], inbox[2 * NBD_WRITE_SIZE], outbox[2 * DISK_SIZE], written[NBD_JOBS][NBD_WRITE_SIZE];
+struct sva_system sva_system = {.tsc_hz = 1000000};
+static uint64_t now;
 static struct channel far_end;
 static struct device_layout layout;
 static struct virtio_device device = {.layout = &layout};
@@ -207,6 +209,8 @@ static uint32_t parse(void)
 		uint32_t length;
 	} wire;
 
+	if (world.nonsense)
+		return server.inbox_size;
 	if (!server.negotiated && server.inbox_size >= NEGOTIATION_SIZE) {
 		put((uint64_t[2]){htobe64(DISK_SIZE)}, 10);
 		server.negotiated = true;
@@ -222,11 +226,9 @@ static uint32_t parse(void)
 	assert(be32toh(wire.magic) == 0x25609513 && command.offset + command.length <= DISK_SIZE);
 	if (server.inbox_size < REQUEST_SIZE + data_size)
 		return 0;
-	if (!world.nonsense) {
-		assert(server.command_count < NBD_JOBS);
-		memcpy(written[command.cookie], inbox + REQUEST_SIZE, data_size);
-		server.commands[server.command_count++] = command;
-	}
+	assert(server.command_count < NBD_JOBS);
+	memcpy(written[command.cookie], inbox + REQUEST_SIZE, data_size);
+	server.commands[server.command_count++] = command;
 	return REQUEST_SIZE + data_size;
 }
 
@@ -285,7 +287,7 @@ static void hang_up(bool restarts)
 
 static void serve(int32_t budget)
 {
-	fuzz_now += sva_system.tsc_hz;
+	now += sva_system.tsc_hz;
 	device.budget = budget;
 	nbd_serve(&device);
 }
@@ -330,6 +332,11 @@ void control_notice(const char *, uint32_t)
 	assert(world.nonsense);
 }
 
+uint64_t sim_read_tsc(void)
+{
+	return now;
+}
+
 void control_attend_to(uint32_t)
 {
 }
@@ -359,7 +366,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input input = {data, size};
 
-	core_state_reset(1, 1);
+	now = 0;
 	memset(memory->state, 0, sizeof(memory->state));
 	memory->rings[0].ring = memory->rings[1].ring = (struct channel_ring){};
 	world = (struct world){};

@@ -46,7 +46,7 @@ _HOST_BRIDGE_CLASS = 0x060000
 _CLASSES = {Kind.NET: 0x020000, Kind.BLOCK: 0x018000, Kind.CONSOLE: 0x078000}
 _OTHER_CLASS = 0x088000
 _INTA, _INTB = 1, 2
-_RTL8029 = (0x10EC, 0x8029)
+_HT80232 = (0x12C3, 0x0058)  # the one clone that Linux drives with 16-bit accesses, as an ISA card needs
 _NE2000_PORTS, _NE2000_IRQ = range(0x300, 0x320), 3
 
 
@@ -129,7 +129,7 @@ def _virtio(slot: int, device: Device) -> LaunchDevice:
 
 def _ne2000() -> LaunchDevice:
     """Linux drives the ISA card only as its twin on PCI. INTB has no route, so it takes the line as an ISA one."""
-    function = _Function(*_RTL8029, _CLASSES[Kind.NET])
+    function = _Function(*_HT80232, _CLASSES[Kind.NET])
     function.set(PCI_COMMAND, "H", PCI_COMMAND_IO)
     function.allow(PCI_COMMAND, "H", PCI_COMMAND_IO)
     function.add_bar(_Bar.COMMON, _NE2000_PORTS.start | PCI_BASE_ADDRESS_SPACE_IO, len(_NE2000_PORTS))

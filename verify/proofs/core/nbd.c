@@ -134,8 +134,8 @@ static bool is_valid(void)
 			       : connection->phase == AWAITING_EXPORT ? NBD_EXPORT_SIZE
 								      : sizeof(connection->reply);
 
-	return job_is_valid(0) && connection->gathered < header_size &&
-	       (uint32_t)connection->phase <= BROKEN && implies(connection->reading, connection->phase == TRANSMITTING);
+	return job_is_valid(0) && connection->gathered < header_size && (uint32_t)connection->phase <= BROKEN &&
+	       implies(connection->reading, connection->phase == TRANSMITTING);
 }
 
 static struct job *any_job_or_none(void)

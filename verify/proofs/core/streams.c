@@ -27,12 +27,12 @@ enum {
 static struct short_table {
 	uint16_t first[SVA_MAX_DOMAINS + 2];
 	struct stream streams[1];
-} table = {{0, 0, 1, 1, 1}, {{.size = RING, .sector = FIRST_SECTOR, .domain = 1, .kind = 5}}};
+} planned = {{0, 0, 1, 1, 1}, {{.size = RING, .sector = FIRST_SECTOR, .domain = 1, .kind = 5}}};
 static struct stream_header shared;
 static uint8_t rings[2 * RING];
 static uint32_t line_bytes;
 
-#define short_table()         (&table)
+#define short_table()         (&planned)
 #define stream_header(stream) (&shared)
 #define stream_rings(stream)  (rings)
 
@@ -116,7 +116,7 @@ PROOF(stream_to_host)
 
 PROOF(stream_in_domain)
 {
-	const struct stream *stream = &table.streams[0];
+	const struct stream *stream = &planned.streams[0];
 	uint8_t bytes[RING];
 	uint32_t size = any(uint32_t);
 
