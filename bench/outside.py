@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,13 +15,19 @@ from senka.sizes import MIB
 
 from .emulator import TIMEOUT_SECONDS
 from .job import LINUX_KERNEL, BenchError
-from .on_senka import SENKA, by_domain
+from .on_senka import SENKA, Senka, by_domain
 
 DIRECT, THROUGH = "driver", "guest"  # the domains' names
 LEAST_SHARE_PERCENT = 80
 DISK_MIB, NETWORK_MIB = 32, 1
 # Those of the machine that `senka run --rehearse` boots.
-SERIAL, SERVER, LOGIN = "BXHD00021", "192.168.10.1", "-u bochs -p bochs"
+SERIAL, CARD = "BXHD00021", "b0:c4:20:00:00:01"
+# Bochs's other imitation of a network has an FTP server. It answers only the card's address, which both borrow.
+WITH_FTP = "import senka.machine.rehearsal as r; r.NETWORK = 'ethmod=vnet, ethdev=served'"
+SERVER, LOGIN = "192.168.10.254", "-u bochs -p bochs"
+BORROW = f"ip link set eth1 down; ip link set eth1 address 02:00:00:00:00:01 up; ip link set outside address {CARD}"
+GIVE_BACK = "ip addr flush dev outside; ip link set outside address 02:00:00:00:00:01"
+JOIN = "ip link set $link up; udhcpc -q -n -i $link && ip addr add 192.168.10.15/24 dev $link"
 
 # Each row's size, and its command.
 DISK_ROWS = {
@@ -34,7 +41,7 @@ ROWS = DISK_ROWS | {
 SET_UP = f"head -c {NETWORK_MIB * MIB} /dev/urandom > /tmp/file"
 CLOCK = "now() { { read _; read _; read _ _ ns _; } < /proc/timer_list; }"
 PLACES = {
-    DIRECT: "disk=/dev/sda name=direct link=outside",
+    DIRECT: "disk=/dev/sda name=direct link=outside; " + BORROW,
     THROUGH: "disk=/dev/vda name=through link=eth0",
 }
 
@@ -78,7 +85,18 @@ def _running(folder: Path, tables: str, *options: str | Path) -> Iterator[_Run]:
     (folder / "system.toml").write_text(f'[[domain]]\n{text}cmdline = "console=ttyS0 quiet"\n{tables}')
     with (folder / "disk").open("wb") as disk:
         disk.truncate(2 * DISK_MIB * MIB)
-    command = [SENKA, "run", "system.toml", "--socket=socket", "--no-pace", f"--timeout={TIMEOUT_SECONDS}", *options]
+    command = [
+        sys.executable,
+        "-c",
+        f"{WITH_FTP}; import senka.__main__ as m; m.main()",
+        "run",
+        "system.toml",
+        "--socket=socket",
+        "--no-pace",
+        f"--timeout={TIMEOUT_SECONDS}",
+        *options,
+    ]
+    command += [f"--hypervisor={Senka().elf}"]
     with subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
         try:
             yield _Run(process, folder / "socket")
@@ -90,19 +108,19 @@ def measure_driver_domain() -> dict[str, dict[str, float]]:
     """MB in a second of machine time, by domain and row. Each domain has a CPU of its own."""
     tables = (
         f'cpus = [1]\n[[domain.disk]]\nserial = "{SERIAL}"\nsize = "{DISK_MIB}M"\n'
-        '[[domain.net]]\nswitch = "lan"\noutside = true\n'
+        f'[[domain.net]]\nswitch = "lan"\noutside = true\nmac = "{CARD}"\n'
         '[driver]\nports = ["ata1", "ne2000"]\ncpus = [0]\nshell = true\n'
     )
     rates: dict[str, dict[str, float]] = {}
     with work_folder() as folder, _running(folder, tables, "--cpus=2", "--rehearse=disk") as run:
         run.expect("(?s)built-in shell.*built-in shell")
-        for number, (domain, place) in enumerate(PLACES.items(), 15):
-            network = f"ip link set $link up; ip addr add 192.168.10.{number}/24 dev $link"
+        for domain, place in PLACES.items():
             # The first transfer pays for the memory that it touches.
-            run.nanoseconds(domain, f"{place}; {SET_UP}; {network}; {DISK_ROWS['disk read'][1]}")
+            run.nanoseconds(domain, f"{place}; {SET_UP}; {DISK_ROWS['disk read'][1]}; {JOIN}")
             rates[domain] = {
                 row: size * MIB * 1000 / run.nanoseconds(domain, command) for row, (size, command) in ROWS.items()
             }
+            run.nanoseconds(DIRECT, GIVE_BACK)
     return rates
 
 

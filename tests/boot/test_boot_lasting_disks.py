@@ -13,6 +13,7 @@ from booting import SENKA, TIMEOUT, write_system
 from ledger import contents, ledger, new_disk, qemu_img, records
 
 RECORD = 640 * 1024  # takes three commands, and more than a ring
+ONLY_LEAKS = 3
 IO_ERROR = "status 1"
 
 
@@ -43,14 +44,16 @@ def kill_in_mid_run(start, path, salt, victim):
         while Path(f"/proc/{programs['qemu-nbd']}").exists():
             time.sleep(0.01)
     else:
-        os.kill(programs.get("bochs") or programs["qemu-system-x86"], signal.SIGKILL)
+        # A server that is killed loses all that it was not told to flush.
+        emulator = programs.get("bochs") or programs["qemu-system-x86"]
+        os.kill(programs["qemu-nbd"] if victim == "server" else emulator, signal.SIGKILL)
         system.finish(125)
     flushed = len(system.reports("ledger.write")) * record
     assert contents(path, flushed) == records(flushed, salt)
-    assert path.suffix == ".raw" or qemu_img("check", path).returncode == 0
+    assert path.suffix == ".raw" or qemu_img("check", path).returncode in (0, ONLY_LEAKS * (victim == "server"))
 
 
-@pytest.mark.parametrize("victim", ["emulator", "senka"])
+@pytest.mark.parametrize("victim", ["emulator", "senka", "server"])
 def test_flushed_writes_outlast_a_kill(start, tmp_path, victim):
     kill_in_mid_run(start, new_disk(tmp_path / "disk.qcow2"), 7, victim)
 
@@ -97,3 +100,13 @@ def test_serial_line_carries_streams_where_there_is_no_bulk_disk(tmp_path):
     without = "from senka import __main__, streams; streams.Streams.make_disk = lambda *_: None; __main__.main()"
     subprocess.run([sys.executable, "-c", without, "run", system], input=b"", timeout=TIMEOUT, check=True)
     assert contents(path, 8192) == records(8192)
+
+
+@pytest.mark.long
+def test_bulk_disk_works_under_kvm(tmp_path):
+    domain = ledger("ledger.write,ledger.read", {"path": new_disk(tmp_path / "disk.qcow2")}, record=64 * 1024)
+    system = write_system(tmp_path / "system.toml", [domain])
+    nested = [sys.executable, "-m", "tools.nested", "--senka", "--file", tmp_path, "--file", domain["kernel"]]
+    command = [*nested, "--timeout", "3000", "--", "run", system, "--backend", "kvm"]
+    result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=False)
+    assert "ledger.read: ok" in result.stdout, result.stdout + result.stderr

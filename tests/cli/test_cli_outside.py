@@ -43,6 +43,7 @@ def system(folder, tables, *, hosted):
         (NET + 'forward = ["8080:80"]', True, "net 1: forward: needs a way outside; add outside = true"),
         (NET + 'outside = true\nforward = ["0.0.0.0:8080:80"]', True, "net 1: forward: not valid; write pairs"),
         (NET + 'outside = true\nforward = ["70000:80"]', True, "net 1: forward: not valid; write pairs"),
+        (NET + 'outside = true\nforward = ["81:80", "81:22"]', True, "net 1: forward: uses port 81 twice"),
         (DRIVE + PORTS + 'memory = "512"', False, "driver: memory: 512 needs a unit"),
         ('[driver]\nports = ["com1"]', False, 'driver: ports: not valid; write a list of "ata0"'),
     ],

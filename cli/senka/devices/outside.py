@@ -138,11 +138,16 @@ class Outside:
     def join(self, views: dict[net.Port, net.SwitchPort]) -> dict[net.Port, int]:
         """Give each port that reaches outside one more peer. Return the address of its uplink's settings, if it has."""
         uplinks = {}
+        forwarded = set()
         for port, view in sorted(views.items(), key=lambda item: item[0].end):
             domain, index = self._domains[port.end.domain - 1], NET_SLOTS.index(port.end.slot)
             keys, key = domain.net[index], f"net {index + 1}"
             if not keys.outside:
                 continue
+            for host_port, _ in keys.forward:
+                if host_port in forwarded:
+                    raise SettingError(f"{key}: forward", f"uses port {host_port} twice; choose another", domain.name)
+                forwarded.add(host_port)
             far_port = port if self.hosted else max(views, key=lambda other: other.end)
             if max(view.peer_count, views[far_port].peer_count) == net.MAX_PORTS - 1:
                 problem = f"the way outside would be a port more than a switch's {net.MAX_PORTS}; use fewer"

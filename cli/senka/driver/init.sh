@@ -40,7 +40,7 @@ serial_of() {
 
 list_disks() {
 	for disk in /sys/block/*; do
-		[ -e "$disk/device" ] || continue
+		[ -e "$disk/dev" ] && [ -e "$disk/device" ] || continue
 		case " $listed " in *" $disk "*) continue ;; esac
 		listed="$listed $disk"
 		for part in "$disk" "$disk/${disk##*/}"*; do
@@ -55,7 +55,7 @@ list_disks() {
 find_disk() {
 	matches=''
 	for disk in /sys/block/*; do
-		[ "$(serial_of "$disk")" = "$2" ] || continue
+		[ -e "$disk/dev" ] && [ "$(serial_of "$disk")" = "$2" ] || continue
 		[ "$1" = 0 ] && matches="$matches ${disk##*/}"
 		for number in "$disk"/*/partition; do
 			[ "$(cat "$number" 2> /dev/null)" = "$1" ] && matches="$matches $(basename "${number%/*}")"

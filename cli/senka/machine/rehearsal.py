@@ -9,11 +9,12 @@ from pathlib import Path
 from ..errors import InputError
 from .machine import Machine
 
-# The card's network is Bochs's own imitation of one, with servers for DHCP, TFTP and FTP. Nothing leaves it.
+# The card's network is Bochs's own imitation of one, which answers DHCP and ping. Nothing leaves it.
+NETWORK = "ethmod=slirp, ethdev=served, script=slirp.conf"
 DEVICES = (
     "ata1: enabled=1, ioaddr1=0x170, ioaddr2=0x370, irq=15",
     "ata1-master: type=disk, mode=flat, path=machine.disk",
-    "ne2k: type=isa, ioaddr=0x300, irq=3, mac=b0:c4:20:00:00:01, ethmod=vnet, ethdev=served",
+    "ne2k: type=isa, ioaddr=0x300, irq=3, mac=b0:c4:20:00:00:01, {network}",
 )
 
 
@@ -29,5 +30,7 @@ def rehearsing(machine: Machine, disk: Path | None, folder: Path) -> Iterator[Ma
                 raise InputError(f"--rehearse: cannot use {disk}: {problem}; give a raw file of your own") from None
             (folder / "machine.disk").symlink_to(disk.resolve())
             (folder / "served").mkdir()
-            machine = replace(machine, devices=DEVICES, folders=(disk.resolve().parent,))
+            (folder / "slirp.conf").write_text("# slirp config\nrestricted = 1\n")
+            devices = tuple(line.format(network=NETWORK) for line in DEVICES)
+            machine = replace(machine, devices=devices, folders=(disk.resolve().parent,))
         yield machine
