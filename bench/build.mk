@@ -16,7 +16,7 @@ LINT_TARGETS += lint-workloads
 
 bench: ## Run the benchmarks, beside Xen and KVM [ONLY=micro,linux]
 bench: $(BENCH_BASICS) $(BENCH_BUILDS) $(BENCH_IMAGES) $(BENCH_LINUX) $(BENCH_IO)
-bench: $(LINUX_OUT)/vmlinuz-generic $(GUEST_OUT)/tests.elf
+bench: $(LINUX_OUT)/initrd.img $(LINUX_OUT)/vmlinuz-generic $(GUEST_OUT)/tests.elf
 	@$(BENCH) run '$(or $(ONLY),all)'
 
 bench-docs: bench ## The same, then refresh the tables and the chart in docs/

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any, TypeVar
 
-from . import costs, events, io, linux, micro, profile, trace
+from . import costs, events, io, linux, micro, outside, profile, trace
 from .io import KvmWithDevices
 from .job import Platform
 from .micro import Figures
@@ -76,6 +76,8 @@ PARTS: dict[str, Callable[[], object]] = {
     "counts": _instruction_counts,
     "linux": lambda: _in_parallel(lambda platform: asdict(linux.measure(platform)), FOR_LINUX),
     "io": lambda: _in_parallel(io.measure, FOR_IO),
+    "driver-domain": outside.measure_driver_domain,
+    "bulk": outside.measure_bulk_channel,
     "events": events.measure,
     "start-up": costs.start_up,
     "memory": costs.memory,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from senka.sizes import MIB
 
-from . import events, goals, io
+from . import events, goals, io, outside
 from .job import BenchError
 from .linux import WORKLOADS
 from .micro import Figures
@@ -83,6 +83,18 @@ def _io(results: Results) -> str:
     )
 
 
+def _driver_domain(rates: dict[str, dict[str, float]]) -> str:
+    rows = (
+        [row, rates[outside.DIRECT][row], rates[outside.THROUGH][row], outside.share_percent(rates, row)]
+        for row in outside.ROWS
+    )
+    return markdown(["MB a second", "driver domain", "guest", "%"], rows)
+
+
+def _bulk(rates: dict[str, float]) -> str:
+    return markdown(["transfer", "MB a second of wall time"], ([row, round(rate)] for row, rate in rates.items()))
+
+
 def _events(figures: dict[str, Figures]) -> str:
     rows = (
         [title, figures[events.WITHOUT][name], figures[events.WITH][name], events.cost(figures, name)]
@@ -129,6 +141,8 @@ _FOR_PART: dict[str, Callable[..., str]] = {
     "counts": _counts,
     "linux": _linux,
     "io": _io,
+    "driver-domain": _driver_domain,
+    "bulk": _bulk,
     "events": _events,
     "start-up": _start_up,
     "commands": _commands,

@@ -15,7 +15,7 @@ RUNS = {
     "links": 10_000,
     "loader": 300_000,
     "management": 60_000,
-    "nbd": 5_000,
+    "nbd": 40_000,
     "pci": 10_000,
     "streams": 10_000,
     "terminal": 10_000,
