@@ -65,7 +65,7 @@ class _Run:
         self._commands += 1
         report = f"echo took {self._commands} $status $((ns - from)) ns"
         line = f"{CLOCK}; now; from=$ns; {{ {command}; }} 2> /tmp/log; status=$?; now; cat /tmp/log; {report}\n"
-        console = [SENKA, "ctl", "--socket", self._socket, "console", domain]
+        console = [str(SENKA), "ctl", f"--socket={self._socket}", "console", domain]
         with subprocess.Popen(console, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0) as typist:
             try:
                 if typist.stdin:

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench import events, goals, io, linux, micro, tables
+from bench import events, goals, io, linux, micro, outside, tables
 from bench.chart import write_chart
 from bench.job import BenchError
 from bench.on_senka import by_domain
@@ -35,6 +35,11 @@ GOOD = {
     "counts": {"hypercall": dict.fromkeys(KINDS, 0) | {"VMREAD": 7, "VMWRITE": 1}},
     "linux": {"native": workloads(1000), "Senka": workloads(1040), "Xen": workloads(1100), "KVM": workloads(1200)},
     "io": {"Senka": requests(1020, 300), "Senka plain": requests(1000, 300), "KVM": requests(1020, 600)},
+    "driver-domain": {
+        outside.DIRECT: dict.fromkeys(outside.ROWS, 100),
+        outside.THROUGH: dict.fromkeys(outside.ROWS, 80),
+    },
+    "bulk": dict.fromkeys(outside.DISK_ROWS, 40),
     "start-up": {"ticks": 50_000_000, "image_bytes": 1},
     "commands": [{"kernel_bytes": 12, "check": 0.5, "image": 2.0}, {"kernel_bytes": 120, "check": 5.0, "image": 9.0}],
     "memory": {"small": {"own_bytes": 10 * MIB, "ram": 1000 * MIB, "vcpus": 4}},
@@ -75,6 +80,7 @@ def test_goals_hold_at_their_limits():
         ("echo-1-1", [("io", "Senka", "echo-1-1", "outside", 301)]),
         ("echo-1-1", [("io", "KVM", "echo-1-1", "ticks", 1019)]),
         ("memcached-100-1", [("io", "Senka plain", "memcached-100-1", "ticks", 999)]),
+        ("loss in disk read, in %", [("driver-domain", outside.THROUGH, "disk read", 79)]),
         ("call with a policy", [("events", events.WITH, "call", 36)]),
         ("read without a policy", [("events", events.WITHOUT, "read", 11)]),
         ("ticks", [("start-up", "ticks", 50_000_001)]),
