@@ -33,7 +33,7 @@ def attack(hypervisor, cases, iommu):
     ]
     devices, drive = nvme("null-co://")
     devices = [iommu, *devices, *behind_root_port(2, "e1000e,romfile="), "edu,addr=4,dma_mask=0xffffffff"]
-    return Boot(domains, devices, ("-smp", "2", *drive), hypervisor, until="ended 2")
+    return Boot(domains, devices, ("-smp", "2", "-trace", "vtd_ir_remap", *drive), hypervisor, until="ended 2")
 
 
 def verdicts(text):
@@ -58,6 +58,7 @@ def test_dma_is_blocked_and_reported_and_would_not_be_without_translation(tmp_pa
     for access, address in [("read", victim), ("write", victim + 4096), ("write", senka)]:
         assert f"blocked a DMA {access} at {address:#x} by PCI device 0000:00:04.0 of domain owner" in defended.log
     assert "blocked an interrupt" in defended.log
+    assert "index 240 trigger 0 vector 240 deliver 0 dest 0x0" in defended.log, "the serial line is remapped"
 
     found = verdicts(undefended.console(1) + undefended.console(2))
     assert found["attack.does_not_reach_senka"] == found["bystander.keeps_its_ram"] == "failed", undefended
