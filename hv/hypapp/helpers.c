@@ -68,7 +68,9 @@ static enum sva_status copy(uint64_t address, uint8_t *bytes, uint32_t size, boo
 		uint64_t physical = address + done;
 
 		step = (uint32_t)min(size - done, SVA_PAGE_SIZE - physical % SVA_PAGE_SIZE);
-		if (linear && (status = hypapp_translate(physical, &physical)) != SVA_OK)
+		if (linear)
+			status = hypapp_translate(physical, &physical);
+		if (status != SVA_OK)
 			break;
 		do
 			status = writes ? sva_guest_write(physical, bytes + done, step)

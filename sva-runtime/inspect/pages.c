@@ -102,12 +102,13 @@ OUT_OF_LINE bool inspect_show_violation(gpa_t address, uint64_t details)
 	bool writes = !(details & VIOLATION_FETCH);
 	bool as_user = host.mode_based_execute && details & VIOLATION_AT_USER_ADDRESS;
 	uint64_t execution = as_user ? EPT_USER_EXECUTE : EPT_SUPERVISOR_EXECUTE;
+	enum sva_right right_to_execute = as_user ? SVA_USER_EXECUTE : SVA_KERNEL_EXECUTE;
 
 	if (!inspect_may() || !domain_has_small_pages(self.domain) ||
 	    ept_page_allows(address, writes ? EPT_WRITE : execution))
 		return false;
 	sva_exit.address = address.raw;
-	sva_exit.value = writes ? SVA_WRITE : (as_user ? SVA_USER_EXECUTE : SVA_KERNEL_EXECUTE);
+	sva_exit.value = writes ? SVA_WRITE : right_to_execute;
 	return true;
 }
 

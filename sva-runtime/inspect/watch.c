@@ -55,7 +55,7 @@ enum sva_status inspect_watch(uint32_t watches, uint32_t on)
 		pin_modes();
 	/* A trap that a step left pending is not the guest's to take. */
 	if (watches & vcpu.watched & SVA_WATCH_BREAKPOINTS && !on)
-		change_bits(GUEST_PENDING_DEBUG, ~(uint64_t)DR6_BS, 0);
+		change_bits(GUEST_PENDING_DEBUG, ~DR6_BS, 0);
 
 	uint32_t watched = on ? vcpu.watched | watches : vcpu.watched & ~watches;
 	uint32_t controls = (watched & SVA_WATCH_STEP ? PRIMARY_MONITOR_TRAP_FLAG : 0) |

@@ -52,7 +52,7 @@ def _write_file(client: "Client", verb: Verb, name: str | None, file: Path | Non
     domains = client.request(Verb.LIST)["domains"]
     # The only domain needs no name, so a lone word that looks like a path is the file.
     if name and not file and len(domains) == 1 and name != domains[0]["name"] and {".", "/"} & set(name):
-        name, file = None, Path(name)
+        file, name = Path(name), None
     domain = _pick(domains, name)
     file = file or Path(Path(domain["name"]).name + SUFFIXES[verb])
     (verbs.dump if verb is Verb.DUMP else verbs.trace)(client, domain, file)

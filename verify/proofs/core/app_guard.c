@@ -1,14 +1,11 @@
 /* The guard, on any page tables: it approves only read-only kernel code, and lets no violation pass once sealed. */
-SHRINK(TABLE_ENTRIES, 1);
-SHRINK(MOST_STEPS, 5);
-OPTION("--unwind 6");
+OPTION("--unwind 3");
 
 #include "hypapp_world.h"
 
 #include "apps/guard.c"
-#include "apps/guard/code_walk.c"
 
-static bool revoked, committed, raised, withdrawn;
+static bool revoked, committed, raised, withdrawn, maps_it_writable;
 
 enum sva_status hypapp_protect_all(uint32_t rights)
 {
@@ -27,9 +24,22 @@ enum sva_status hypapp_protect(uint64_t, uint64_t size, uint32_t rights)
 		return SVA_OK;
 	}
 	check(revoked && !committed && size == SVA_PAGE_SIZE && !(rights & SVA_WRITE), "approved code is not writable");
-	/* The pages of a large one are all alike. */
-	assume(guard.code_pages < 2);
+	check(!maps_it_writable, "nor was it before");
 	return SVA_OK;
+}
+
+/* app_guard_walk.c */
+
+struct code_walk code_walk_from(uint64_t)
+{
+	return (struct code_walk){.is_complete = either()};
+}
+
+bool code_walk_next(struct code_walk *walk, struct code_mapping *code)
+{
+	*code = (struct code_mapping){any(uint64_t), SVA_PAGE_SIZE, either()};
+	maps_it_writable = code->writable;
+	return !walk->steps++ && either();
 }
 
 /* app_guard_keys.c has these. Here there is no jump table. */
@@ -67,10 +77,6 @@ bool patch_follow(enum sva_exit_reason, uint64_t *)
 void hypapp_commit(void)
 {
 	committed = true;
-}
-
-void hypapp_yield(void)
-{
 }
 
 enum sva_status sva_guest_registers(uint64_t to[SVA_REGISTERS])

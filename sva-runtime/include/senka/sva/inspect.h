@@ -33,6 +33,7 @@ extern _Atomic uint64_t sva_blocked_write;
 
 /* The calling thread's vCPU, once it has started. The reply to the exit being handled is not yet in its registers. */
 
+/* NOLINTNEXTLINE(cert-int09-c): R9 to R15 and DR1 to DR3 follow the first of their kind. */
 enum sva_register {
 	SVA_RAX, /* the 16 general registers, in the order of their encoding */
 	SVA_RCX,
