@@ -10,6 +10,7 @@ from pathlib import Path
 CPU_NEEDS = {
     "lm": "64-bit mode",
     "nx": "execute-disable",
+    "rdrand": "RDRAND",
     "xsave": "XSAVE",
     "popcnt": "POPCNT",
     "tsc_deadline_timer": "the TSC-deadline timer",

@@ -25,6 +25,12 @@ static bool lock_ended_domains(void)
 	return true;
 }
 
+static void wait_for(uint64_t ticks)
+{
+	for (uint64_t start = rdtsc(); rdtsc() - start < ticks;)
+		cpu_pause();
+}
+
 enum sva_status power_change(uint32_t action)
 {
 	if (action != SVA_POWER_OFF && action != SVA_POWER_RESET)
@@ -35,14 +41,15 @@ enum sva_status power_change(uint32_t action)
 		return SVA_BUSY;
 
 	report_begin();
+	wbinvd();
+	wait_for(host.tsc_hz / 64); /* while the other CPUs do the same, and halt */
 	if (action == SVA_POWER_OFF) {
 		outw(host.pm1_control_port, (inw(host.pm1_control_port) & ~SLP_TYP) | host.soft_off);
 	} else {
 		outb(RST_CNT, SYS_RST);
 		outb(RST_CNT, SYS_RST | RST_CPU);
 	}
-	for (uint64_t start = rdtsc(); rdtsc() - start < 4 * host.tsc_hz;)
-		cpu_pause();
+	wait_for(4 * host.tsc_hz);
 	report("senka: the machine ignores the request. It is safe to turn it off.\n");
 	report_end();
 }

@@ -37,8 +37,9 @@ exception:
 	mov $panic_stack_top, %rsp
 	call panic_on_exception
 halt:
-	hlt
-	jmp halt
+	wbinvd /* as in cpu_halt() */
+1:	hlt
+	jmp 1b
 
 	.globl nmi_take
 nmi_take:

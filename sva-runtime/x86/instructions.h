@@ -60,8 +60,15 @@ static inline void cpu_pause(void)
 	__builtin_ia32_pause();
 }
 
+static inline void wbinvd(void)
+{
+	asm volatile("wbinvd" : : : "memory");
+}
+
+/* A reset would throw away the caches, with the zeros that have yet to reach a scrubbed unit. */
 [[noreturn]] static inline void cpu_halt(void)
 {
+	wbinvd();
 	for (;;)
 		asm volatile("hlt");
 }

@@ -7,7 +7,7 @@ from cli_processes import senka
 
 from senka.doctor import SECURE_BOOT, examine
 
-FLAGS = "fpu lm nx xsave pcid invpcid popcnt tsc_deadline_timer vmx ibpb"
+FLAGS = "fpu lm nx rdrand xsave pcid invpcid popcnt tsc_deadline_timer vmx ibpb"
 VMX_FLAGS = "vnmi invvpid flexpriority vtpr ept vpid unrestricted_guest vid"
 NESTED = "sys/module/kvm_intel/parameters/nested"
 PCI_UART = "sys/devices/pci0000:00/0000:00:16.3"

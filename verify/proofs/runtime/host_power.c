@@ -6,7 +6,7 @@
 SHRINK(SVA_MAX_DOMAINS, 3);
 SHRINK(LAUNCH_CPUID_RULES, 1);
 UNWIND(lock_ended_domains, 0, 4);
-UNWIND(power_change, 0, 3);
+UNWIND(wait_for, 0, 3);
 
 struct domain domains[SVA_MAX_DOMAINS];
 static bool stopping;
@@ -46,8 +46,16 @@ uint16_t inw(uint16_t port)
 	return any(uint16_t);
 }
 
+static bool caches_are_written;
+
+void wbinvd(void)
+{
+	caches_are_written = true;
+}
+
 void outw(uint16_t port, uint16_t value)
 {
+	check(caches_are_written, "the zeros of scrubbed units have reached RAM");
 	check(stopping && port == 0x604 && (value & 0x3c00) == host.soft_off, "the only sleep state is S5");
 }
 

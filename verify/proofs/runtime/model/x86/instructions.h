@@ -15,6 +15,7 @@ uint64_t rdtsc(void);
 uint64_t random_word(void);
 uint8_t *window_pointer(uint32_t address);
 [[noreturn]] void cpu_halt(void);
+void wbinvd(void);
 void fence_before_wrmsr(void);
 uint8_t inb(uint16_t port);
 uint16_t inw(uint16_t port);

@@ -1,0 +1,46 @@
+/* A device's calls reach the code of its own kind, and no other. */
+#include "machine.h"
+
+#include "outside/nbd.h"
+#include "outside/uplink.h"
+#include "virtio/balloon.h"
+#include "virtio/block.h"
+#include "virtio/entropy.h"
+#include "virtio/net.h"
+#include "virtio/terminal.h"
+#include "virtio/vsock.h"
+
+static struct device_layout layout;
+
+static void handle(enum device_kind kind, bool fits)
+{
+	check(layout.kind == kind && fits, "the code is the device's own");
+}
+
+#define net_serve(device, events)     handle(KIND_NET, true)
+#define net_reset(device)             handle(KIND_NET, true)
+#define uplink_serve(device)          handle(KIND_NET, layout.outside)
+#define vsock_serve(device, events)   handle(KIND_VSOCK, true)
+#define vsock_reset(device)           handle(KIND_VSOCK, true)
+#define nbd_serve(device)             handle(KIND_BLOCK, layout.outside)
+#define nbd_reset(device)             handle(KIND_BLOCK, layout.outside)
+#define block_serve(device)           handle(KIND_BLOCK, !layout.outside)
+#define block_reset(device)           handle(KIND_BLOCK, !layout.outside)
+#define block_power_off(device)       handle(KIND_BLOCK, !layout.outside)
+#define terminal_serve(device)        handle(KIND_CONSOLE, true)
+#define terminal_reset()              handle(KIND_CONSOLE, true)
+#define entropy_serve(device)         handle(KIND_ENTROPY, true)
+#define balloon_serve(device, events) handle(KIND_BALLOON, true)
+#define balloon_reset()               handle(KIND_BALLOON, true)
+
+#include "virtio/kinds.c"
+
+PROOF(virtio_kinds)
+{
+	struct virtio_device device = {.layout = &layout};
+
+	havoc(layout);
+	kind_serve(&device, any(uint32_t));
+	kind_reset(&device);
+	kind_power_off(&device);
+}
