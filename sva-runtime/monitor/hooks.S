@@ -15,7 +15,8 @@
 	ENTER hook_call
 	push %rdi
 	shl $32, %r10
-	lea (%r10, %r11), %rdi
+	mov %r11d, %edi
+	or %r10, %rdi
 	call ENTRY(0)
 	mov %edi, %r11d
 	pop %rdi

@@ -16,6 +16,11 @@
 	mov	$\value, %eax
 	.endm
 
+	.macro	hook whitelist=callback
+	mov	$\whitelist, %r10d
+	call	sva_hook_call
+	.endm
+
 	.macro	checked_call half, whole
 	mov	%\half, %\half
 	mov	$-TYPE, %r10d
@@ -61,7 +66,7 @@ function core_main
 1:	call	sva_yield
 	call	copy
 	mov	$callback, %r11d
-	call	sva_hook_call
+	hook
 	checked_call r11d, r11
 	test	%eax, %eax
 	jne	1b

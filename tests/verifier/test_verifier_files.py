@@ -45,7 +45,7 @@ CODE_SEGMENT, CODE_SECTION = 2, 4  # their indices, by image.ld
 
 def test_baseline_is_accepted_and_counted(link):
     report = verify(link())
-    assert (report.accepted, report.functions, report.instructions) == (True, 3, 26)
+    assert (report.accepted, report.functions, report.instructions) == (True, 3, 27)
 
 
 def test_violation_says_where_and_what(link):
@@ -135,7 +135,7 @@ def test_random_damage_gives_a_verdict_or_an_image_error(link):
 def test_command_accepts(link):
     result = run_command(link())
     assert (result.returncode, result.stderr) == (0, "")
-    assert "accepted (functions: 3, instructions: 26)" in result.stdout
+    assert "accepted (functions: 3, instructions: 27)" in result.stdout
 
 
 def test_command_rejects(link):

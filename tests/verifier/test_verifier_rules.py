@@ -64,8 +64,11 @@ PRIVILEGED = """
 """
 
 ACCEPTED = {
-    "hooked call": hooked("call", "call sva_hook_call; checked_call r11d, r11; ret"),
+    "hooked call": hooked("call", "hook; checked_call r11d, r11; ret"),
     "guarded load where only stores are events": hooked("write", "mov guarded,%rax; ret"),
+    "rewritten hook": hooked(
+        "call", "mov $callback-1,%r10d; lea 1(%r10),%r10d; nop; call sva_hook_call; checked_call r11d, r11; ret"
+    ),
     "watched gate": hooked("refusal", "call sva_watched_kick; ret"),
     "unwatched gate where refusals are no events": hooked("read", "call sva_kick; ret"),
     "harmless escapes": leaf("mov $0x10f,%eax; mov $0xc70f,%eax; mov $0x310f,%eax"),
@@ -304,7 +307,10 @@ REJECTED = {
     },
     Rule.FALL_THROUGH: each(function, "nop", "call sva_halt", "1: jne 1b", "je 1f; ret; 1: nop"),
     Rule.BRANCH_TARGET: {
-        "past a hook": hooked("call", "jz 3f; call sva_hook_call; 3: checked_call r11d, r11; ret"),
+        "past a whitelist": hooked(
+            "call", "jz 3f; mov $callback,%r10d; 3: call sva_hook_call; checked_call r11d, r11; ret"
+        ),
+        "past a hook": hooked("call", "jz 3f; hook; 3: checked_call r11d, r11; ret"),
         **each(leaf, "jmp copy", "je copy", "jmp sva_yield", "jmp 1f + 1; 1: mov $0xf4,%eax"),
         "to the function's end": function("jmp 1f; 1:"),
         **{
@@ -357,9 +363,11 @@ REJECTED = {
     },
     Rule.HOOK: {
         "call without its hook": hooked("call", "checked_call r11d, r11; ret"),
-        "hook before another register's check": hooked("call", "call sva_hook_call; checked_call edx, rdx; ret"),
-        "target changed after the hook": hooked("call", "call sva_hook_call; inc %r11d; checked_call r11d, r11; ret"),
-        "another gate for a hook": hooked("call", "call sva_yield; checked_call r11d, r11; ret"),
+        "hook before another register's check": hooked("call", "hook; checked_call edx, rdx; ret"),
+        "target changed after the hook": hooked("call", "hook; inc %r11d; checked_call r11d, r11; ret"),
+        "another gate for a hook": hooked("call", "mov $callback,%r10d; call sva_yield; checked_call r11d, r11; ret"),
+        "any whitelist": hooked("call", "mov %eax,%r10d; call sva_hook_call; checked_call r11d, r11; ret"),
+        "writable whitelist": hooked("call", "hook counter; checked_call r11d, r11; ret"),
         "guarded load": hooked("read", "mov guarded(%eip),%rax; ret"),
         "guarded store": hooked("write", "incq guarded; ret"),
         "unwatched gate": hooked("refusal", "call sva_kick; ret"),

@@ -64,9 +64,11 @@ class FunctionCheck:
                 self._reject(index, Rule.HOOK, reason)
             if effect.kind is Kind.INDIRECT_CALL and "call" in hooks.events:
                 first = index + 1 - CHECK_LENGTH
-                self._inside_checks.add(first)
-                if not hooks.is_call_hook(self.instructions[max(first - 1, 0) : first + 1]):
-                    self._reject(index, Rule.HOOK, "the monitor's hook does not precede the label check")
+                start = hooks.start_of_call_hook(self.instructions, first)
+                if start is None:
+                    self._reject(index, Rule.HOOK, "no hook with a constant whitelist precedes the label check")
+                else:
+                    self._inside_checks.update(range(start + 1, first + 1))
 
     def _check_branches(self) -> None:
         starts = {instruction.ip: index for index, instruction in enumerate(self.instructions)}

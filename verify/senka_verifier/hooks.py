@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from iced_x86 import Code, Instruction, InstructionInfoFactory, OpAccess, Register, UsedMemory
+from iced_x86 import Code, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, Register, UsedMemory
 
 from .image import GATE_PREFIX, WINDOW_END, Extent, Image
 
@@ -21,6 +21,7 @@ class Hooks:
         self.events = {name.removeprefix(EVENT_PREFIX) for name in names if name.startswith(EVENT_PREFIX)}
         gates = {symbol.name: symbol.address for symbol in image.symbols if symbol.address in image.gates}
         self._call_hook = gates.get(CALL_HOOK)
+        self._constants = [segment for segment in image.segments if not segment.writable]
         self._unwatched = {
             address
             for name, address in gates.items()
@@ -28,14 +29,34 @@ class Hooks:
         }
         self._guarded = next((each for each in image.sections if each.name == GUARDED_SECTION), Extent(0, 0))
 
-    def is_call_hook(self, sequence: Sequence[Instruction]) -> bool:
-        """Whether these two are the hook, which judges R11, and the start of a label check of R11."""
-        return (
-            len(sequence) == 2
-            and sequence[0].code == Code.CALL_REL32_64
-            and sequence[0].near_branch_target == self._call_hook
-            and sequence[1].op0_register == sequence[1].op1_register == Register.R11D
-        )
+    def start_of_call_hook(self, code: Sequence[Instruction], check: int) -> int | None:
+        """Where the hook begins that precedes the label check at `check`. None, unless the code is:
+
+        mov  $WHITELIST,%r10d      # a constant of the core; the link may add LEAs to it, and NOPs
+        call sva_hook_call
+        mov  %r11d,%r11d           # the label check
+        """
+        if not (
+            check >= 2
+            and code[check - 1].code == Code.CALL_REL32_64
+            and code[check - 1].near_branch_target == self._call_hook
+            and code[check].op0_register == code[check].op1_register == Register.R11D
+        ):
+            return None
+        added = 0
+        for index in range(check - 2, -1, -1):
+            each = code[index]
+            if each.mnemonic == Mnemonic.NOP:
+                continue
+            if each.op0_register != Register.R10D:
+                break
+            if each.code == Code.MOV_R32_IMM32:
+                whitelist = (each.immediate32 + added) % WINDOW_END
+                return index if any(segment.contains(whitelist) for segment in self._constants) else None
+            if (each.code, each.memory_base, each.memory_index) != (Code.LEA_R32_M, Register.R10, Register.NONE):
+                break
+            added += each.memory_displacement
+        return None
 
     def bypass_in(self, instruction: Instruction) -> str | None:
         if instruction.code == Code.CALL_REL32_64 and instruction.near_branch_target in self._unwatched:
