@@ -35,8 +35,6 @@ static void assign(const struct legacy_device *device, struct domain *domain, co
 		boot_fail("the device at port 0x%lx cannot be given to a domain: it, or its interrupt, is not free",
 			  device->ports[0].base);
 	*owner = (uint8_t)domain->id;
-	if (domain->io_bitmaps[0].raw == domain->io_bitmaps[1].raw)
-		domain->io_bitmaps[0] = closed_bitmap();
 	for (const struct sva_range *range = device->ports; range < device->ports + 2; range++)
 		for (uint64_t port = range->base; port < range->base + range->size; port++)
 			((uint8_t *)domain->io_bitmaps[0].raw)[port / 8] &= (uint8_t)~BIT(port % 8);
@@ -47,7 +45,8 @@ void legacy_devices_assign(const struct bundle *bundle, const struct acpi *acpi)
 	hpa_t closed = closed_bitmap();
 
 	for (struct domain *domain = &domains[1]; domain <= &domains[bundle->domain_count]; domain++) {
-		domain->io_bitmaps[0] = domain->io_bitmaps[1] = closed;
+		domain->io_bitmaps[0] = domain->header.flags & LAUNCH_LEGACY_DEVICES ? closed_bitmap() : closed;
+		domain->io_bitmaps[1] = closed;
 		for (uint32_t i = 0; i < LENGTH(legacy_devices); i++)
 			if (domain->header.flags & legacy_devices[i].flag)
 				assign(&legacy_devices[i], domain, bundle, acpi);

@@ -5,18 +5,14 @@
 #include "threads/thread.h"
 
 /* ATA-6, "Interface register definitions and descriptions". */
-enum ata_register {
+enum {
 	ATA_DATA,
 	ATA_SECTOR_COUNT = 2,
-	ATA_LBA_LOW,
-	ATA_LBA_MID,
-	ATA_LBA_HIGH,
-	ATA_DEVICE,
+	ATA_LBA, /* three, the lowest first */
+	ATA_DEVICE = 6,
 	ATA_COMMAND,
 	ATA_STATUS = ATA_COMMAND,
-};
 
-enum {
 	ATA_ERR = 0x01,
 	ATA_DRQ = 0x08,
 	ATA_BSY = 0x80,
@@ -48,16 +44,14 @@ static void issue(uint8_t command, uint32_t sector, uint32_t count)
 {
 	outb(bulk_port + ATA_DEVICE, (uint8_t)(ATA_DEVICE_0_LBA | sector >> 24));
 	outb(bulk_port + ATA_SECTOR_COUNT, (uint8_t)count);
-	outb(bulk_port + ATA_LBA_LOW, (uint8_t)sector);
-	outb(bulk_port + ATA_LBA_MID, (uint8_t)(sector >> 8));
-	outb(bulk_port + ATA_LBA_HIGH, (uint8_t)(sector >> 16));
+	for (uint32_t i = 0; i < 3; i++)
+		outb(bulk_port + ATA_LBA + i, (uint8_t)(sector >> 8 * i));
 	outb(bulk_port + ATA_COMMAND, command);
 }
 
 /* The control domain has one thread, so this needs no lock. */
 enum sva_status bulk_transfer(uint32_t sector, uint32_t count, uint32_t buffer, uint8_t write)
 {
-	static bool block_size_set;
 	uint64_t size = (uint64_t)count * SVA_SECTOR_SIZE;
 
 	if (self.thread->domain != SVA_CONTROL_DOMAIN)
@@ -67,10 +61,8 @@ enum sva_status bulk_transfer(uint32_t sector, uint32_t count, uint32_t buffer, 
 	if (!count || count > SVA_BULK_SECTORS || !fits(sector, count, BIT(ATA_LBA_BITS)) ||
 	    !fits(buffer, size, BIT(32)))
 		return SVA_INVALID;
-	if (!block_size_set) {
-		issue(ATA_SET_MULTIPLE_MODE, 0, SVA_BULK_SECTORS);
-		block_size_set = settles_at(0);
-	}
+	issue(ATA_SET_MULTIPLE_MODE, 0, SVA_BULK_SECTORS);
+	settles_at(0);
 	issue(write ? ATA_WRITE_MULTIPLE : ATA_READ_MULTIPLE, sector, count);
 	if (!settles_at(ATA_DRQ))
 		return SVA_BUSY;

@@ -2,7 +2,7 @@
 #include "model/small_machine.h"
 
 SHRINK(ATA_POLLS, 2);
-OPTION("--unwind 3");
+OPTION("--unwind 4");
 
 #include "bulk/disk.c"
 
@@ -54,11 +54,8 @@ PROOF(sva_bulk_transfer)
 
 	self.thread = &thread;
 	havoc(bulk_port);
-	for (int call = 0; call < 2; call++) {
-		accesses = 0;
 
-		enum sva_status status = bulk_transfer(any(uint32_t), any(uint32_t), any(uint32_t), any(uint8_t));
+	enum sva_status status = bulk_transfer(any(uint32_t), any(uint32_t), any(uint32_t), any(uint8_t));
 
-		check(status == SVA_OK || status == SVA_BUSY || !accesses, "a refusal touches nothing");
-	}
+	check(status == SVA_OK || status == SVA_BUSY || !accesses, "a refusal touches nothing");
 }
