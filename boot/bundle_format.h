@@ -41,7 +41,7 @@ struct bundle_domain {
 	uint32_t weight;
 	uint32_t scratch_units;
 	uint32_t overcommit;
-	uint32_t reserved;
+	uint32_t serves_others;
 };
 
 /* Whole pages in the windows of two domains, or of one that is named twice. Only the core gives them a meaning. */

@@ -24,6 +24,7 @@ static void describe(const struct bundle_domain *entry, const struct domain *dom
 	info->weight = entry->weight;
 	info->scratch_units = entry->scratch_units;
 	info->overcommit = entry->overcommit;
+	info->serves_others = entry->serves_others;
 	info->vcpus = domain->header.vcpus;
 	info->inspectable = domain->header.flags & LAUNCH_INSPECTABLE;
 	info->insecure_dma = domain->header.flags & LAUNCH_INSECURE_DMA;

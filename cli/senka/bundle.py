@@ -16,6 +16,7 @@ from .bundle_format import (
     Without,
 )
 from .config import Domain
+from .driver import DriverDomain
 from .launch import image
 from .regions import Regions
 from .sizes import PAGE_SIZE, align_up
@@ -44,6 +45,7 @@ def _entry(system: System, domain: Domain, image_offset: int, image_size: int) -
     entry.weight = domain.weight
     entry.scratch_units = system.scratch_units(domain)
     entry.overcommit = domain.overcommit
+    entry.serves_others = isinstance(domain, DriverDomain)
     for cpu in domain.cpus or range(SVA_MAX_CPUS):
         entry.cpus[cpu // 64] |= 1 << cpu % 64
     return entry

@@ -66,7 +66,7 @@ class BundleDomain(LittleEndianStructure):
         ("weight", c_uint32),
         ("scratch_units", c_uint32),
         ("overcommit", c_uint32),
-        ("reserved", c_uint32),
+        ("serves_others", c_uint32),
     )
 
 

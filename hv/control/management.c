@@ -41,7 +41,9 @@ static const char waiting[] = "waiting";
 
 void management_init(void)
 {
-	management.unfinished = sva_system.domain_count - 1;
+	management.unfinished = 0;
+	for (uint32_t domain = 1; domain < sva_system.domain_count; domain++)
+		management.unfinished += !sva_system.domains[domain].serves_others;
 	serial_print(WIRE_CONTROL, "ready %u\n", PROTOCOL_VERSION);
 }
 
@@ -77,6 +79,12 @@ static const char *reason_name(enum end_reason reason)
 	}
 }
 
+/* For a domain that is down: whether that counts towards `done`. */
+static bool has_finished(uint32_t domain)
+{
+	return domain_end_reason(domain) != END_STOPPED && !sva_system.domains[domain].serves_others;
+}
+
 bool management_report_end(uint32_t domain)
 {
 	if (management.end_reported[domain])
@@ -89,7 +97,7 @@ bool management_report_end(uint32_t domain)
 			     domain_status(domain), reason_name(domain_end_reason(domain)));
 	if (!management.first_failure)
 		management.first_failure = domain_status(domain);
-	if (domain_end_reason(domain) != END_STOPPED && --management.unfinished == 0) {
+	if (has_finished(domain) && --management.unfinished == 0) {
 		serial_print(WIRE_CONTROL, "done %u\n", management.first_failure);
 		/* What explains a failure must stay on the screen. */
 		if (!management.first_failure || sva_system.when_done != SVA_POWER_OFF)
@@ -108,7 +116,7 @@ static const char *start(uint32_t id)
 		return "one of its PCI devices did not come back from a reset";
 	if (!memory_reserve(id))
 		return "not enough memory is left";
-	if (domain_end_reason(id) != END_STOPPED)
+	if (has_finished(id))
 		management.unfinished++;
 	management.end_reported[id] = false;
 	domain_start(id);

@@ -57,7 +57,8 @@ def test_guests_wait_while_the_driver_domain_restarts(start, tmp_path, private):
     system.type(b"\n")
     system.expect(r"lease of 10\.0\.2\.15")
     system.expect("1 packets received")
-    system.expect("tried")
+    system.finish(1)  # the greedy one's
+    assert "tried" in system.output
     assert not select.select([private], [], [], 0)[0], "the imitated network reached the host"
 
     assert system.reports("ledger.write", "guest") == [*(f"flushed {n + 1}" for n in range(RECORDS)), "ok"]

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -44,16 +45,19 @@ def kill_in_mid_run(start, path, salt, victim):
         while Path(f"/proc/{programs['qemu-nbd']}").exists():
             time.sleep(0.01)
     else:
-        # A server that is killed loses all that it was not told to flush.
         emulator = programs.get("bochs") or programs["qemu-system-x86"]
-        os.kill(programs["qemu-nbd"] if victim == "server" else emulator, signal.SIGKILL)
+        if victim == "both":  # the server then loses all that it was not told to flush
+            os.kill(emulator, signal.SIGSTOP)
+            os.kill(programs["qemu-nbd"], signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.kill(emulator, signal.SIGKILL)
         system.finish(125)
     flushed = len(system.reports("ledger.write")) * record
     assert contents(path, flushed) == records(flushed, salt)
-    assert path.suffix == ".raw" or qemu_img("check", path).returncode in (0, ONLY_LEAKS * (victim == "server"))
+    assert path.suffix == ".raw" or qemu_img("check", path).returncode in (0, ONLY_LEAKS * (victim == "both"))
 
 
-@pytest.mark.parametrize("victim", ["emulator", "senka", "server"])
+@pytest.mark.parametrize("victim", ["emulator", "senka", "both"])
 def test_flushed_writes_outlast_a_kill(start, tmp_path, victim):
     kill_in_mid_run(start, new_disk(tmp_path / "disk.qcow2"), 7, victim)
 
@@ -61,7 +65,8 @@ def test_flushed_writes_outlast_a_kill(start, tmp_path, victim):
 @pytest.mark.long
 def test_flushed_writes_outlast_twenty_kills(start, tmp_path):
     for salt in range(1, 21):
-        kill_in_mid_run(start, new_disk(tmp_path / f"{salt}.{'qcow2' if salt % 4 else 'raw'}"), salt, "emulator")
+        path = new_disk(tmp_path / f"{salt}.{'qcow2' if salt % 5 else 'raw'}")
+        kill_in_mid_run(start, path, salt, "both" if salt % 2 else "emulator")
 
 
 def test_second_writer_is_refused(start, run, tmp_path):

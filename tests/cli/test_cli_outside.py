@@ -67,6 +67,16 @@ def test_driver_domain_is_added_only_where_it_is_needed(tmp_path, tables, hosted
     assert [domain.name for domain in system(tmp_path, tables, hosted=hosted).domains] == names
 
 
+@pytest.mark.parametrize("start", [b"\x1f\x8b\x08", b"# Disk DescriptorFile\nversion=1\n", b"KDMV"])
+def test_lasting_disk_stays_raw_whatever_its_guest_wrote(tmp_path, start):
+    (tmp_path / "written").write_bytes(start.ljust(4096, b"\0"))
+    (served,) = system(tmp_path, '[[domain.disk]]\npath = "written"', hosted=True).outside.disks
+    assert served.format == "raw"
+    (tmp_path / "written").rename(tmp_path / "other.VMDK")
+    with pytest.raises(InputError, match="is not named like a raw or qcow2 image"):
+        system(tmp_path, '[[domain.disk]]\npath = "other.VMDK"', hosted=True)
+
+
 def frame(destination, protocol, port=0, flags=SYN, fragment=0, options=b""):
     header = struct.pack("!B5xHxB6x", 0x45 + len(options) // 4, fragment, protocol) + IPv4Address(destination).packed
     return bytes(12) + b"\x08\x00" + header + options + struct.pack("!2xH9xB6x", port, flags)

@@ -23,6 +23,8 @@ ONLY_LEAKS = 3  # a status of qemu-img check
 PACKERS = {b"\x1f\x8b\x08": "gzip", b"\xfd7zXZ\0": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
 # qemu-img has a name of its own for a disk that is one LUKS volume, but that is for the guest to open.
 RAW_FORMATS = ("raw", "luks")
+QCOW2_MAGIC = b"QFI\xfb"
+OTHER_SUFFIXES = (".vmdk", ".vdi", ".vhd", ".vhdx", ".qed", ".ova", ".gz", ".xz", ".zst", ".bz2", ".zip")
 IF_RAW = 'if it is a raw disk, write format = "raw"'
 CONVERT = "qemu-img convert -O qcow2 OLD NEW"
 
@@ -123,8 +125,17 @@ def _check_not_packed(file: FileIO) -> None:
             raise DiskError(f"is packed with {packer}; unpack it, or {IF_RAW}")
 
 
+def _format_of_lasting(file: FileIO, disk: Disk) -> str:
+    """Its guest chooses its bytes, and is kept only from writing qcow2's magic number. Nothing else is looked for."""
+    if disk.path.suffix.lower() in OTHER_SUFFIXES:
+        raise DiskError(f"is not named like a raw or qcow2 image; unpack it, convert it with {CONVERT}, or {IF_RAW}")
+    return "qcow2" if os.pread(file.fileno(), len(QCOW2_MAGIC), 0) == QCOW2_MAGIC else "raw"
+
+
 def probe(file: FileIO, disk: Disk) -> tuple[str, int]:
     """Return "raw" or "qcow2", and the size of the disk."""
+    if disk.format is None and disk.lasts:
+        disk = disk.model_copy(update={"format": _format_of_lasting(file, disk)})
     if disk.format is None:
         _check_not_packed(file)
     description = {"format": "raw"} if disk.format == "raw" else _describe(file, disk)

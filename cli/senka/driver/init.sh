@@ -66,11 +66,12 @@ find_disk() {
 }
 
 # Past the page cache, so that a restart of this domain loses no write that was answered. One client at a time, so that
-# what it sends again cannot overtake what it sent before.
+# what it sends again cannot overtake what it sent before. A server flushes only what it wrote itself, so dd flushes what
+# the last one left in the drive's cache.
 serve() {
 	[ "$2" = on ] && read_only=off || read_only=on
 	while :; do
-		qemu-storage-daemon \
+		{ [ "$2" = off ] || dd if=/dev/null "of=/dev/$3" conv=notrunc,fsync status=none; } && qemu-storage-daemon \
 			--blockdev "host_device,node-name=disk,filename=/dev/$3,read-only=$read_only,cache.direct=on,aio=native" \
 			--nbd-server "addr.type=vsock,addr.cid=4294967295,addr.port=$1,max-connections=1" \
 			--export "nbd,id=disk,node-name=disk,name=,writable=$2"

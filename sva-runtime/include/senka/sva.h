@@ -61,8 +61,9 @@ struct sva_domain_info {
 	uint32_t weight;
 	uint32_t scratch_units; /* to set aside for it */
 	uint32_t vcpus;
-	uint32_t thread; /* its thread without a guest; vCPU N, whose APIC id is N, is thread + 1 + N */
-	bool overcommit; /* its RAM is not set aside */
+	uint32_t thread;    /* its thread without a guest; vCPU N, whose APIC id is N, is thread + 1 + N */
+	bool overcommit;    /* its RAM is not set aside */
+	bool serves_others; /* the system is done without its ending */
 	bool inspectable;
 	bool insecure_dma; /* each unit of its second range of RAM can only be the host's at that address */
 	bool small_pages;  /* its RAM is zeroed page by page, as it is touched */

@@ -7,6 +7,8 @@
 
 UNWIND(greet, 0, 4);
 
+UNWIND(management_init, 0, 3);
+
 #include "control/management.c"
 #include "panel_calls.h"
 
