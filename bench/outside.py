@@ -24,7 +24,7 @@ DISK_MIB, NETWORK_MIB = 32, 1
 SERIAL, CARD = "BXHD00021", "b0:c4:20:00:00:01"
 # Bochs's other imitation of a network has an FTP server. It answers only the card's address, which both borrow.
 WITH_FTP = "import senka.machine.rehearsal as r; r.NETWORK = 'ethmod=vnet, ethdev=served'"
-SERVER, LOGIN = "192.168.10.254", "-u bochs -p bochs"
+SERVER, LOGIN = "192.168.10.3", "-u bochs -p bochs"
 BORROW = f"ip link set eth1 down; ip link set eth1 address 02:00:00:00:00:01 up; ip link set outside address {CARD}"
 GIVE_BACK = "ip addr flush dev outside; ip link set outside address 02:00:00:00:00:01"
 JOIN = "ip link set $link up; udhcpc -q -n -i $link && ip addr add 192.168.10.15/24 dev $link"
@@ -34,14 +34,16 @@ DISK_ROWS = {
     "disk write": (DISK_MIB, f"dd if=/dev/zero of=$disk bs=4M count={DISK_MIB // 4} oflag=direct"),
     "disk read": (DISK_MIB, f"dd if=$disk of=/dev/null bs=4M count={DISK_MIB // 4} iflag=direct"),
 }
-ROWS = DISK_ROWS | {
+NETWORK_ROWS = {
     "network send": (NETWORK_MIB, f"ftpput {LOGIN} {SERVER} $name /tmp/file"),
     "network receive": (NETWORK_MIB, f"ftpget {LOGIN} {SERVER} /tmp/copy $name"),
 }
-SET_UP = f"head -c {NETWORK_MIB * MIB} /dev/urandom > /tmp/file"
+ROWS = DISK_ROWS | NETWORK_ROWS
+# The first transfer pays for the memory that it touches.
+SET_UP = f"head -c {NETWORK_MIB * MIB} /dev/urandom > /tmp/file; {DISK_ROWS['disk read'][1]}"
 CLOCK = "now() { { read _; read _; read _ _ ns _; } < /proc/timer_list; }"
 PLACES = {
-    DIRECT: "disk=/dev/sda name=direct link=outside; " + BORROW,
+    DIRECT: "disk=/dev/sda name=direct link=outside",
     THROUGH: "disk=/dev/vda name=through link=eth0",
 }
 
@@ -76,6 +78,9 @@ class _Run:
         if status != "0":
             raise BenchError(f"`{command}` failed in {domain}:\n{self._output}")
         return int(took)
+
+    def rates(self, domain: str, rows: dict[str, tuple[int, str]]) -> dict[str, float]:
+        return {row: size * MIB * 1000 / self.nanoseconds(domain, command) for row, (size, command) in rows.items()}
 
 
 @contextmanager
@@ -115,12 +120,12 @@ def measure_driver_domain() -> dict[str, dict[str, float]]:
     with work_folder() as folder, _running(folder, tables, "--cpus=2", "--rehearse=disk") as run:
         run.expect("(?s)built-in shell.*built-in shell")
         for domain, place in PLACES.items():
-            # The first transfer pays for the memory that it touches.
-            run.nanoseconds(domain, f"{place}; {SET_UP}; {DISK_ROWS['disk read'][1]}; {JOIN}")
-            rates[domain] = {
-                row: size * MIB * 1000 / run.nanoseconds(domain, command) for row, (size, command) in ROWS.items()
-            }
-            run.nanoseconds(DIRECT, GIVE_BACK)
+            run.nanoseconds(domain, f"{place}; {SET_UP}")
+            rates[domain] = run.rates(domain, DISK_ROWS)
+        for domain, addressing in ((DIRECT, BORROW), (THROUGH, GIVE_BACK)):
+            run.nanoseconds(DIRECT, addressing)
+            run.nanoseconds(domain, JOIN)
+            rates[domain] |= run.rates(domain, NETWORK_ROWS)
     return rates
 
 
@@ -129,7 +134,7 @@ def measure_bulk_channel() -> dict[str, float]:
     rates = {}
     with work_folder() as folder, _running(folder, '[[domain.disk]]\npath = "disk"\n') as run:
         run.expect("built-in shell")
-        run.nanoseconds(THROUGH, f"{PLACES[THROUGH]}; {SET_UP}; {DISK_ROWS['disk read'][1]}")
+        run.nanoseconds(THROUGH, f"{PLACES[THROUGH]}; {SET_UP}")
         for row, (size, command) in DISK_ROWS.items():
             start = time.monotonic()
             run.nanoseconds(THROUGH, f"for _ in 1 2 3 4; do {command}; done")
