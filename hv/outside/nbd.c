@@ -222,7 +222,8 @@ static bool prepare(struct virtio_device *device, struct nbd *nbd, struct job *j
 {
 	struct block_request *request = &job->request;
 	bool writes = request->work == BLOCK_WRITE;
-	uint16_t type = request->work == BLOCK_FLUSH ? NBD_CMD_FLUSH : writes ? NBD_CMD_WRITE : NBD_CMD_READ;
+	uint16_t transfer = writes ? NBD_CMD_WRITE : NBD_CMD_READ;
+	uint16_t type = request->work == BLOCK_FLUSH ? NBD_CMD_FLUSH : transfer;
 	/* A driver that cannot flush counts on each write to last. */
 	uint16_t flags = writes && !virtio_has_feature(device, VIRTIO_BLK_F_FLUSH_BIT) ? NBD_CMD_FLAG_FUA : 0;
 

@@ -3,12 +3,14 @@
 
 #include <senka/sva.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here. */
 #define FOR_EACH_HOST_DEVICE(name)                                   \
 	for (const struct sva_host_device *name = sva_iommu.devices; \
 	     name < sva_iommu.devices + sva_iommu.device_count; name++)
 #define FOR_EACH_OWN_DEVICE(name)  \
 	FOR_EACH_HOST_DEVICE(name) \
 		if (name->domain == this_domain.id)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Before memory_init(): keeps from the allocator the RAM that a domain with insecure_dma has at its own addresses. */
 void passthrough_set_aside(void);

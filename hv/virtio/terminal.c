@@ -11,6 +11,9 @@ enum {
 	TRANSMIT_QUEUE,
 	CONTROL_RECEIVE_QUEUE,
 	CONTROL_TRANSMIT_QUEUE,
+};
+
+enum {
 	PIECE_SIZE = 256,
 	ROOM_POLL_US = 2000, /* the serial line takes over a second to empty a full console */
 };

@@ -121,11 +121,11 @@ enum sva_status sva_thread_move(uint32_t thread, uint32_t cpu);
 /* The host. Each event is reported once, by whichever of sva_idle(), sva_poll() and sva_vcpu_run() comes next. */
 
 enum sva_event {
-	SVA_EVENT_NONE,
-	SVA_EVENT_TIMER,
-	SVA_EVENT_KICK,
-	SVA_EVENT_SERIAL, /* edge-triggered, on CPU 0 */
-	SVA_EVENT_OTHER,  /* the runtime's own; may have ended this vCPU's halt */
+	SVA_EVENT_NONE = 0,
+	SVA_EVENT_TIMER = 1,
+	SVA_EVENT_KICK = 2,
+	SVA_EVENT_SERIAL = 3, /* edge-triggered, on CPU 0 */
+	SVA_EVENT_OTHER = 4,  /* the runtime's own; may have ended this vCPU's halt */
 	/* From SVA_FIRST_DEVICE_VECTOR on, the messages of real devices. */
 	SVA_EVENT_LINE = 0xe0,      /* plus its number; edge-triggered, on CPU 0 */
 	SVA_EVENT_DMA_FAULT = 0xf8, /* on CPU 0 */
