@@ -44,6 +44,11 @@ const struct hypapp_choice *hypapp_choice(void)
 	return &hypapp_plan()->chosen[current % HYPAPP_MAX_CHOSEN];
 }
 
+bool hypapp_owns_page_rights(void)
+{
+	return HANDLER(needs) & HYPAPP_PAGE_RIGHTS;
+}
+
 void hypapps_find(void)
 {
 	for (chosen.count = 0; chosen.count < hypapp_plan()->count; chosen.count++) {
@@ -59,9 +64,8 @@ void hypapps_find(void)
 
 void hypapps_launch(void)
 {
-	const struct sva_domain_info *info = &sva_system.domains[this_domain.id];
-
-	if (hypapp_plan()->on_exits && info->inspectable && info->small_pages)
+	EACH_WITH(needs)
+	if (hypapp_owns_page_rights())
 		hypapp_protect_all(SVA_ALL_RIGHTS);
 	sva_blocked_write = 0;
 	EACH_WITH(launch)

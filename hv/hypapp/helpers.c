@@ -104,6 +104,8 @@ enum sva_status hypapp_protect(uint64_t address, uint64_t size, uint32_t rights)
 {
 	enum sva_status status = size % SVA_PAGE_SIZE ? SVA_INVALID : SVA_OK;
 
+	if (!hypapp_owns_page_rights())
+		return SVA_DENIED;
 	for (uint32_t step; size && status == SVA_OK; address += step, size -= step) {
 		step = address % SVA_UNIT_SIZE == 0 && size >= SVA_UNIT_SIZE ? SVA_UNIT_SIZE : SVA_PAGE_SIZE;
 		do

@@ -14,7 +14,7 @@ enum : uint32_t {
 /* What its domain must have. `senka` refuses any other. */
 enum hypapp_need {
 	HYPAPP_INSPECTION = 1 << 0,  /* inspectable = true */
-	HYPAPP_PAGE_RIGHTS = 1 << 1, /* that, and page_size = "4K" */
+	HYPAPP_PAGE_RIGHTS = 1 << 1, /* that, and page_size = "4K"; only one hypapp of a domain can have it */
 };
 
 struct hypapp_access {

@@ -37,3 +37,4 @@ static inline const struct hypapp_plan *hypapp_plan(void)
 
 /* Of the hypapp whose event is being handled. */
 const struct hypapp_choice *hypapp_choice(void);
+bool hypapp_owns_page_rights(void);

@@ -1,5 +1,7 @@
 """What needs no machine: the refusals of system.toml, and GDB's protocol and core files on any input."""
 
+import json
+import os
 import struct
 import subprocess
 from collections import deque
@@ -11,10 +13,12 @@ from elftools.elf.elffile import ELFFile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from senka.apps import trace
 from senka.apps.core_file import UPPER_HALF, write_core_file
 from senka.apps.gdb_packets import Unframer, frame
 from senka.apps.gdb_stub import Stub
 from senka.apps.installed import check_apps
+from senka.apps.plan import Readers
 from senka.apps.target import REGISTERS, Debug, RefusedError, Stop, SvaWatch, Target
 from senka.errors import InputError
 from senka.hypervisor import default_hypervisor
@@ -49,6 +53,26 @@ def test_gdb_is_refused_on_a_protected_domain(tmp_path):
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 2
     assert "--gdb cannot debug a protected domain" in result.stderr
+
+
+def test_gdb_is_refused_beside_the_guard(tmp_path):
+    path = write_system(tmp_path / "system.toml", [guest("traced", app=[{"name": "guard"}], **PAGE_RIGHTS)])
+    with pytest.raises(InputError, match="--gdb and the guard both step"):
+        read_system(path, readers=Readers(gdb=True))
+
+
+@pytest.mark.parametrize("limit", ["its own", "the disk's"])
+def test_a_trace_without_room_stays_whole(tmp_path, monkeypatch, capsys, limit):
+    real_write = os.pwrite
+    if limit == "its own":
+        monkeypatch.setattr(trace, "MAX_SIZE", 2000)
+    else:
+        monkeypatch.setattr(os, "pwrite", lambda fd, data, at: real_write(fd, data[: max(2000 - at, 0)], at))
+    with trace.trace_file(tmp_path / "trace", 1, "guest", 1) as writer:
+        for _ in range(100):
+            writer.feed(trace.RECORD.pack(1, 2, 3, 4, trace.SvaExit.PORT_WRITE, 0))
+    assert 5 < len(json.loads((tmp_path / "trace").read_text())["traceEvents"]) < 100
+    assert "lacks the end of the trace" in capsys.readouterr().err
 
 
 class MadeUpTarget(Target):

@@ -52,7 +52,7 @@ def test_the_manuals_hypapp_runs_beside_others(run, hypervisor):
     system = run(
         guest("traced", name="idle", app=tally),
         guest("manual,witness.takes_accesses", name="both", app=[{"name": "witness", "mood": -7}, *tally]),
-        guest("witness.watches_a_page", name="open", app=[{"name": "witness"}], **PAGE_RIGHTS),
+        guest("witness.watches_a_page", name="open", app=[{"name": "witness"}, {"name": "watcher"}], **PAGE_RIGHTS),
         guest("manual", name="plain"),
         hypervisor=hypervisor,
     )
@@ -64,6 +64,10 @@ def test_the_manuals_hypapp_runs_beside_others(run, hypervisor):
         "tally: the sum is 142",
     ]
     assert system.reports("manual.adds", "plain") == ["-1000", "-1000", "ok"]
+    assert system.log.count("watcher: saw a write") == 1
+
+    rivals = guest("traced", app=[{"name": "watcher"}, {"name": "guard"}], **PAGE_RIGHTS)
+    assert "watcher and guard would undo each other's page rights" in run(rivals, hypervisor=hypervisor, status=2).log
 
 
 def test_a_buggy_hypapp_breaks_no_guarantee(run, hypervisor):

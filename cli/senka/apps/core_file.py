@@ -19,6 +19,7 @@ IDENTITY = b"\x7fELF\x02\x01\x01"
 ET_CORE, EM_X86_64, PT_LOAD, PT_NOTE, NT_PRSTATUS = 4, 62, 1, 4, 1
 ANY_ACCESS = 7
 MOST_SEGMENTS = 0xFFFE
+MOST_TABLES = 2048
 
 # Linux's struct elf_prstatus, with the thread's number and its struct user_regs_struct.
 THREAD_NOTE = struct.Struct("<3I8s32xI76x27Q8x")
@@ -58,10 +59,12 @@ class _Ram:
 
 def _leaves(content: mmap.mmap, ram: _Ram, table: Segment, shift: int, seen: set[int]) -> Iterator[Segment]:
     """A table is followed once, since a guest can make them refer to each other without end."""
-    if table.physical in seen or (offset := ram.offset(table.physical, PAGE_SIZE)) is None:
+    if table.physical in seen or len(seen) == MOST_TABLES or (offset := ram.offset(table.physical, PAGE_SIZE)) is None:
         return
     seen.add(table.physical)
-    for index, entry in enumerate(TABLE.unpack_from(content, offset)):
+    entries = list(enumerate(TABLE.unpack_from(content, offset)))
+    # Kernels keep their image at the very top, which must not be what the limit leaves out.
+    for index, entry in reversed(entries) if shift == ROOT_SHIFT else entries:
         linear, size = table.linear + (index << shift), 1 << shift
         if not entry & PRESENT or linear < UPPER_HALF:
             continue

@@ -58,6 +58,9 @@ def _check(domain: Domain, app: App, installed: dict[str, Hypapp]) -> None:
         raise SettingError("inspectable", f"the {place} cannot work on a protected domain; write inspectable = true")
     if needs & HypappNeed.PAGE_RIGHTS and domain.page_size != "4K":
         raise SettingError("page_size", f'the {place} sets the rights of single pages; write page_size = "4K"')
+    owners = [other.name for other in domain.app if installed.get(other.name, Hypapp()).needs & HypappNeed.PAGE_RIGHTS]
+    if len(owners) > 1:
+        raise SettingError("app", f"{' and '.join(owners)} would undo each other's page rights; keep one of them")
     if needs & HypappNeed.PAGE_RIGHTS and domain.pci:
         raise SettingError("pci", f"a real device could write the pages that the {place} protects; remove one of them")
 

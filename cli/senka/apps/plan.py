@@ -13,6 +13,7 @@ from ..streams import StreamEnd, Streams
 from .layout import DEBUG_STREAM, HYPAPP_PLAN_ADDRESS, TRACE_STREAM, HypappChoice, HypappPlan, HypappSetting
 
 DEBUGGER = "debugger"
+GUARD = "guard"
 TRACER = "trace"
 
 
@@ -53,6 +54,8 @@ def _check(domains: Sequence[Domain], readers: Readers) -> None:
     if readers.gdb and not domains[0].inspectable:
         problem = "--gdb cannot debug a protected domain; write inspectable = true, which gives up its protection"
         raise SettingError("inspectable", problem, domains[0].name)
+    if readers.gdb and any(app.name == GUARD for app in domains[0].app):
+        raise SettingError("app", "--gdb and the guard both step the guest; leave out one of them", domains[0].name)
     files = [app.file.resolve() for domain in domains for app in domain.app if app.file]
     for domain in domains:
         names = [app.name for app in domain.app]

@@ -1,19 +1,24 @@
 """Turns the records of hv/apps/trace.c into the Trace Event Format, which Perfetto opens."""
 
 import json
+import os
 import struct
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
 from typing import BinaryIO
 
 from ..console.pipes import Pipe
+from ..sizes import GIB, format_size
 from .output_file import replacing
 
 RECORD = struct.Struct("<4Q2I")  # start, end, address, value, kind, vCPU
 END_REBOOT = 1
 HEAD = b'{"displayTimeUnit":"ns","traceEvents":[\n'
+TAIL = b"\n]}\n"
+MAX_SIZE = GIB  # a guest decides how fast it grows
 
 
 class SvaExit(IntEnum):
@@ -62,7 +67,9 @@ class TraceWriter:
     def __init__(self, file: BinaryIO, domain: int, name: str, vcpus: int) -> None:
         self.received = 0
         self.ended = False
+        self.cut_short: str | None = None
         self._file = file
+        self._size = 0
         self._domain = domain
         self._unread = bytearray()
         self._microseconds_per_tick = 0.0
@@ -71,7 +78,25 @@ class TraceWriter:
             json.dumps({"name": what, "ph": "M", "pid": domain, "tid": thread, "args": {"name": label}})
             for what, thread, label in labels
         )
-        file.write(HEAD + ",\n".join(events).encode())
+        self._append(HEAD + ",\n".join(events).encode())
+
+    def _append(self, text: bytes) -> None:
+        """Leave a whole file, also when there is no room. The stream is still read, or the guest would be held."""
+        if self.cut_short:
+            return
+        try:
+            if self._size + len(text) > MAX_SIZE:
+                self.cut_short = f"it has reached {format_size(MAX_SIZE)}"
+            elif os.pwrite(self._file.fileno(), text + TAIL, self._size) < len(text + TAIL):
+                self.cut_short = "there is no room for more"
+            else:
+                self._size += len(text)
+        except OSError as error:
+            self.cut_short = error.strerror
+        if self.cut_short:
+            with suppress(OSError):
+                os.pwrite(self._file.fileno(), TAIL, self._size)
+                self._file.truncate(self._size + len(TAIL))
 
     def follow(self, pipe: Pipe) -> None:
         pipe.on_change = lambda: self.feed(pipe.read())
@@ -81,7 +106,7 @@ class TraceWriter:
         self.received += len(data)
         self._unread += data
         whole = len(self._unread) - len(self._unread) % RECORD.size
-        self._file.write("".join(self._event(*record) for record in RECORD.iter_unpack(self._unread[:whole])).encode())
+        self._append("".join(self._event(*record) for record in RECORD.iter_unpack(self._unread[:whole])).encode())
         del self._unread[:whole]
 
     def _thread(self, vcpu: int) -> int:
@@ -110,10 +135,12 @@ def trace_file(path: Path, domain: int, name: str, vcpus: int) -> Iterator[Trace
     """The trace is kept however the run ends: that of a timeout or a crash is the one most wanted."""
     failure = None
     with replacing(path, "trace", lambda head: head.startswith(HEAD)) as file:
+        writer = TraceWriter(file, domain, name, vcpus)
         try:
-            yield TraceWriter(file, domain, name, vcpus)
+            yield writer
         except BaseException as error:
             failure = error
-        file.write(b"\n]}\n")
+    if writer.cut_short:
+        print(f"senka: {path} lacks the end of the trace: {writer.cut_short}", file=sys.stderr)
     if failure:
         raise failure

@@ -76,7 +76,8 @@ static uint32_t count_entries(uint64_t from, uint64_t step)
 	uint32_t count = 0;
 
 	while (count < MOST_ENTRIES && read_entry(from + count * step, &entry))
-		count++;
+		if (++count % ENTRIES_AT_A_TIME == 0)
+			hypapp_yield();
 	return count;
 }
 
@@ -127,8 +128,11 @@ bool jump_table_find(uint64_t address, struct jump_site *site)
 		uint64_t place = table.start + index * sizeof(struct entry);
 		uint32_t size = (uint32_t)(min(table.count - index, ENTRIES_AT_A_TIME) * sizeof(struct entry));
 
-		if (index % ENTRIES_AT_A_TIME == 0 && hypapp_read_physical(place, entries, size) != SVA_OK)
-			return false;
+		if (index % ENTRIES_AT_A_TIME == 0) {
+			hypapp_yield();
+			if (hypapp_read_physical(place, entries, size) != SVA_OK)
+				return false;
+		}
 
 		struct entry entry = entries[index % ENTRIES_AT_A_TIME];
 		uint64_t offset = address - place - (uint64_t)entry.code;

@@ -38,7 +38,7 @@ CASE(witness, watches_a_page)
 	volatile uint64_t *word = (uint64_t *)spare_ram().base + PAGE_SIZE;
 
 	*word = SECRET;
-	CHECK_EQUAL(hypercall(WITNESS_WATCH, (uint64_t)word), SECRET);
+	CHECK_EQUAL(hypercall(WATCHER_WATCH, (uint64_t)word), SECRET);
 	*word = 1;
 	CHECK_EQUAL(*word, 1);
 	CHECK_EQUAL(hypercall(WITNESS_LAST_TOUCH, 0), word);

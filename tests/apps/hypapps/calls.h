@@ -9,7 +9,7 @@ enum {
 	/* Gives the address of the last violation. */
 	WITNESS_LAST_TOUCH = SENKA_HYPERCALL(0x90, 0),
 	/* (linear): gives the word there, and write-protects its page until the next write. */
-	WITNESS_WATCH = SENKA_HYPERCALL(0x91, 1),
+	WATCHER_WATCH = SENKA_HYPERCALL(0x91, 1),
 
 	CLUMSY_READ_GUEST = SENKA_HYPERCALL(0xa0, 1),
 	CLUMSY_WRITE_GUEST = SENKA_HYPERCALL(0xa1, 1),

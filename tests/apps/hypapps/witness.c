@@ -24,24 +24,17 @@ static bool on_access(struct hypapp_access *access)
 	return true;
 }
 
-static bool on_hypercall(uint32_t number, const uint64_t arguments[4], uint64_t *result)
+static bool on_hypercall(uint32_t number, const uint64_t[4], uint64_t *result)
 {
-	uint64_t physical = 0;
-
 	*result = last_touch;
-	if (number == WITNESS_WATCH) {
-		hypapp_read(arguments[0], result, sizeof(*result));
-		hypapp_translate(arguments[0], &physical);
-		hypapp_protect(physical, SVA_PAGE_SIZE, SVA_ALL_RIGHTS & ~SVA_WRITE);
-		hypapp_commit();
-	}
-	return number == WITNESS_LAST_TOUCH || number == WITNESS_WATCH;
+	return number == WITNESS_LAST_TOUCH;
 }
 
+/* It has not asked for page rights, so this fails and leaves the violation to the watcher. */
 static bool on_violation(const struct hypapp_violation *violation)
 {
 	last_touch = violation->address;
-	return violation->right && hypapp_protect(violation->address, SVA_PAGE_SIZE, SVA_ALL_RIGHTS) == SVA_OK;
+	return hypapp_protect(violation->address, SVA_PAGE_SIZE, SVA_ALL_RIGHTS) == SVA_OK;
 }
 
 HYPAPP(witness) = {

@@ -65,6 +65,8 @@ PROOF(guard_patch)
 	uint64_t site;
 
 	any_hypapp_state(nullptr);
+	havoc(patch);
+	patch.is_open = false;
 	table.count = 1;
 	patch.writer = any_below(this_domain.vcpu_count + 1);
 	patch.waiting = any(uint64_t) & (BIT(this_domain.vcpu_count) - 1);

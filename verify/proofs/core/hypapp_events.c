@@ -55,6 +55,7 @@ static void on_anything(void)
 }
 
 const struct hypapp installed_hypapp_a = {
+	.needs = HYPAPP_PAGE_RIGHTS,
 	.launch = on_anything,
 	.start = on_anything,
 	.stream_changed = on_anything,
@@ -127,7 +128,6 @@ PROOF(hypapp_launches)
 {
 	any_vcpu();
 	plan = (struct hypapp_plan){.count = 2, .on_exits = 1, .chosen = {{.name = "b"}, {.name = "a"}}};
-	sva_system.domains[OWN_DOMAIN].inspectable = sva_system.domains[OWN_DOMAIN].small_pages = true;
 	hypapps_find();
 	check(chosen.count == 2 && chosen.places[0] == 1 && chosen.places[1] == 0, "they run in the plan's order");
 	hypapps_launch();

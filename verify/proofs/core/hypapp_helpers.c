@@ -26,12 +26,17 @@ UNWIND(hypapps_send_log, 0, 9);
 #include "hypapp/helpers.c"
 #include "hypapp/log.c"
 
-static bool waited;
+static bool waited, owns_rights;
 static uint32_t copied, line_ends;
 
 const struct hypapp_choice *hypapp_choice(void)
 {
 	return &plan.chosen[0];
+}
+
+bool hypapp_owns_page_rights(void)
+{
+	return owns_rights;
 }
 
 void hypapp_alert(uint32_t vcpu)
@@ -93,6 +98,7 @@ enum sva_status sva_guest_read(uint64_t physical, void *to, uint32_t size)
 
 enum sva_status sva_page_protect(uint64_t physical, uint32_t size, uint32_t)
 {
+	check(owns_rights, "only the hypapp that owns the rights sets any");
 	check(size == SVA_PAGE_SIZE || physical % SVA_UNIT_SIZE == 0, "a unit is protected from its start");
 	return outcome(SVA_UNBOUND);
 }
@@ -137,6 +143,7 @@ PROOF(hypapp_copies)
 PROOF(hypapp_rights)
 {
 	any_vcpu();
+	owns_rights = either();
 	sva_system.domains[OWN_DOMAIN].ram[0].size = SVA_UNIT_SIZE;
 	if (either())
 		hypapp_protect(any(uint64_t), any_below(2 * SVA_PAGE_SIZE + 1), any(uint32_t));

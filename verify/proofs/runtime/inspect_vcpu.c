@@ -95,7 +95,7 @@ PROOF(inspected_control_register)
 PROOF(inspected_entry)
 {
 	begin();
-	assume(vcpu.started && vcpu.awaited == AWAITS_NOTHING);
+	assume(vcpu.started && !vcpu.settled && vcpu.awaited == AWAITS_NOTHING);
 
 	bool enters = delivery_prepare_entry() == RESUME_GUEST;
 
