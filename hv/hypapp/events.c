@@ -65,30 +65,30 @@ void hypapps_find(void)
 void hypapps_launch(void)
 {
 	EACH_WITH(needs)
-	if (hypapp_owns_page_rights())
-		hypapp_protect_all(SVA_ALL_RIGHTS);
+		if (hypapp_owns_page_rights())
+			hypapp_protect_all(SVA_ALL_RIGHTS);
 	sva_blocked_write = 0;
 	EACH_WITH(launch)
-	HANDLER(launch)();
+		HANDLER(launch)();
 }
 
 void hypapps_shutdown(void)
 {
 	EACH_WITH(shutdown)
-	HANDLER(shutdown)(domain_end_reason(this_domain.id));
+		HANDLER(shutdown)(domain_end_reason(this_domain.id));
 }
 
 void hypapps_serve_streams(void)
 {
 	EACH_WITH(stream_changed)
-	HANDLER(stream_changed)();
+		HANDLER(stream_changed)();
 }
 
 bool hypapps_start(void)
 {
 	held = owes_reply = false;
 	EACH_WITH(start)
-	HANDLER(start)();
+		HANDLER(start)();
 	return hypapp_plan()->on_exits;
 }
 
@@ -112,7 +112,7 @@ bool hypapps_attend(void)
 	chosen.alerted &= ~BIT(this_vcpu);
 	held = false;
 	EACH_WITH(attend)
-	held |= HANDLER(attend)();
+		held |= HANDLER(attend)();
 	return true;
 }
 
@@ -131,8 +131,8 @@ static bool offer_hypercall(uint64_t *reply)
 	for (uint32_t index = 0; index < min(SENKA_HYPERCALL_ARGUMENTS(number), 4); index++)
 		arguments[index] = sva_exit.args[index];
 	EACH_WITH(hypercall)
-	if (HANDLER(hypercall)(number, arguments, reply))
-		return true;
+		if (HANDLER(hypercall)(number, arguments, reply))
+			return true;
 	return false;
 }
 
@@ -140,19 +140,19 @@ static bool is_taken(enum sva_exit_reason reason, struct hypapp_access *access)
 {
 	if (reason <= SVA_EXIT_PORT_WRITE) {
 		EACH_WITH(port)
-		if (HANDLER(port)(access))
-			return true;
+			if (HANDLER(port)(access))
+				return true;
 		return false;
 	}
 	if (reason >= SVA_EXIT_MSR_READ) {
 		EACH_WITH(msr)
-		if (HANDLER(msr)(access))
-			return true;
+			if (HANDLER(msr)(access))
+				return true;
 		return false;
 	}
 	EACH_WITH(mmio)
-	if (HANDLER(mmio)(access))
-		return true;
+		if (HANDLER(mmio)(access))
+			return true;
 	access->value = UINT64_MAX;
 	return sva_exit.address - HYPAPP_MMIO < HYPAPP_MMIO_SIZE;
 }
@@ -175,16 +175,16 @@ static bool offer_access(enum sva_exit_reason reason, uint64_t *reply)
 static bool offer_violation(struct hypapp_violation violation)
 {
 	EACH_WITH(violation)
-	if (HANDLER(violation)(&violation) && violation.right)
-		return true;
+		if (HANDLER(violation)(&violation) && violation.right)
+			return true;
 	return false;
 }
 
 static bool offer_trap(enum sva_watch watch, uint64_t value)
 {
 	EACH_WITH(trap)
-	if (HANDLER(trap)(watch, value))
-		return true;
+		if (HANDLER(trap)(watch, value))
+			return true;
 	return false;
 }
 
@@ -245,7 +245,7 @@ enum sva_exit_reason hypapps_run(uint64_t reply)
 				attend_until_let_go();
 		}
 		EACH_WITH(entry)
-		HANDLER(entry)();
+			HANDLER(entry)();
 
 		enum sva_exit_reason reason = sva_vcpu_run(reply);
 
@@ -253,7 +253,7 @@ enum sva_exit_reason hypapps_run(uint64_t reply)
 			return reason;
 		owes_reply = takes_reply(reason);
 		EACH_WITH(exit)
-		HANDLER(exit)(reason);
+			HANDLER(exit)(reason);
 		reply = 0;
 		if (!offer(reason, &reply))
 			return reason;
