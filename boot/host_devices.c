@@ -149,6 +149,8 @@ static void choose_reset(struct host_function *host_function, const struct pci_f
 		host_function->reset.address = function->config + power + PCI_PM_CTRL;
 		host_function->reset_bits = PCI_PM_CTRL_STATE_MASK; /* D3hot */
 	}
+	if (function->acs) /* or a reset would open the way to its neighbours */
+		add_setting(host_function, function->acs, pci_read(function, function->acs));
 	/* Without no-snoop, and without error messages, by which a guest could make the firmware stop the machine. */
 	if (express)
 		add_setting(host_function, express + PCI_EXP_DEVCTL,

@@ -33,7 +33,7 @@ uint32_t pci_capability(const struct pci_function *function, uint32_t id, uint32
 }
 
 /* A control that the capability does not list is one that the function has no need of (PCI Express, "ACS"). */
-static bool enable_acs(const struct pci_function *function)
+static bool enable_acs(struct pci_function *function)
 {
 	const uint32_t controls = PCI_ACS_SV | PCI_ACS_TB | PCI_ACS_RR | PCI_ACS_CR | PCI_ACS_UF;
 	uint32_t at = PCI_CFG_SPACE_SIZE;
@@ -43,7 +43,8 @@ static bool enable_acs(const struct pci_function *function)
 		if (PCI_EXT_CAP_ID(pci_read(function, at)) == PCI_EXT_CAP_ID_ACS) {
 			uint32_t wanted = pci_read(function, at + PCI_ACS_CAP) & controls;
 
-			mmio_store(function->config + at + PCI_ACS_CAP, wanted << 16);
+			function->acs = (uint16_t)(at + PCI_ACS_CAP);
+			mmio_store(function->config + function->acs, wanted << 16);
 			return pci_read(function, at + PCI_ACS_CTRL) == wanted;
 		}
 		at = PCI_EXT_CAP_NEXT(pci_read(function, at));

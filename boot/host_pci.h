@@ -18,6 +18,7 @@ struct pci_function {
 	const struct pci_function *parent; /* the bridge above it; null on a root bus */
 	uint16_t address;                  /* bus, device and function */
 	uint16_t class;                    /* and subclass */
+	uint16_t acs;                      /* the offset of its ACS controls' dword, or 0 */
 	uint8_t secondary_bus;             /* of a bridge */
 	uint8_t express;                   /* the offset of that capability, or 0 */
 	uint8_t port_type;                 /* PCI_EXP_TYPE_*, if it has it */

@@ -15,10 +15,9 @@ struct host_function {
 	struct host_register reset; /* as at rest; no address if it has no reset */
 	uint32_t reset_bits;
 	uint32_t setting_count;
-	struct host_register
-		settings[PCI_STD_NUM_BARS + 6];  /* written after each reset: BARs, messages, device control */
-	struct sva_range bars[PCI_STD_NUM_BARS]; /* where the guest sees them */
-	struct sva_range table;                  /* all of the MSI-X table, likewise */
+	struct host_register settings[PCI_STD_NUM_BARS + 7]; /* written after each reset: BARs, messages, controls */
+	struct sva_range bars[PCI_STD_NUM_BARS];             /* where the guest sees them */
+	struct sva_range table;                              /* all of the MSI-X table, likewise */
 	uint32_t message_address;
 	uint8_t msi_capability; /* an index in configuration space, or 0 */
 	uint8_t first_vector;

@@ -29,7 +29,7 @@ static void check_device(const struct sva_host_device *shown)
 
 	assert(function->setting_count <= LENGTH(function->settings));
 	for (uint32_t i = 0; i < function->setting_count; i++)
-		assert(function->settings[i].address - function->config < PCI_CFG_SPACE_SIZE);
+		assert(function->settings[i].address - function->config < PCI_CFG_SPACE_EXP_SIZE);
 	assert(function->msi_capability + 3 <= LAUNCH_CONFIG_WORDS);
 	assert((uint64_t)function->vectors * PCI_MSIX_ENTRY_SIZE <= function->table.size ||
 	       !device->template.msix_capability);

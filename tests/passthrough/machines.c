@@ -366,3 +366,25 @@ TEST(a_device_gets_the_surest_reset_that_touches_no_other_domain)
 		CHECK_EQUAL(sva_iommu.devices[0].has_reset, i > 0);
 	}
 }
+
+static uint32_t value_after_reset(const struct host_function *function, uint32_t offset)
+{
+	for (uint32_t i = function->setting_count; i--;)
+		if (function->settings[i].address == function->config + offset)
+			return function->settings[i].value;
+	return 0;
+}
+
+TEST(a_reset_loses_neither_isolation_nor_the_payload_size)
+{
+	begin();
+	two_functions(true, true);
+	give(1, AT(1, 0, 0));
+	CHECK_BOOTS();
+
+	const struct host_function *function = &model_device(1, SLOT)->host;
+	uint32_t control = value_after_reset(function, EXPRESS_AT + PCI_EXP_DEVCTL);
+
+	CHECK_EQUAL(value_after_reset(function, ACS_AT + PCI_ACS_CAP) >> 16, 0x1f);
+	CHECK_EQUAL(control & (PCI_EXP_DEVCTL_PAYLOAD | PCI_EXP_DEVCTL_NOSNOOP_EN), PCI_EXP_DEVCTL_PAYLOAD_256B);
+}

@@ -11,6 +11,7 @@ from pci_machines import IOMMU, Boot, behind_root_port, nvme, run
 pytestmark = pytest.mark.long
 
 MIB = 1 << 20
+TAINT_WARN = 1 << 9
 DATA = random.Random(1).randbytes(MIB)
 DIGEST = hashlib.md5(DATA).hexdigest()
 WORDS = "quiet mitigations=off cryptomgr.notests"
@@ -23,7 +24,7 @@ PING = "ip link set eth0 up; ip addr add 10.0.2.15/24 dev eth0; ping -c 3 -w 60 
 
 def with_iommu(disk):
     load = "for module in /drivers/*; do insmod $module; done"
-    command = f"{load}; {COPY}; {PING}; cat /proc/interrupts; dmesg | grep -c WARNING:.CPU"
+    command = f"{load}; {COPY}; {PING}; cat /proc/interrupts; echo tainted $(cat /proc/sys/kernel/tainted)"
     keys = {"kernel": LINUX / "vmlinuz-generic", "initrd": BUILD / "tests/passthrough/initrd.img", "memory": "160M"}
     domain = linux(command, WORDS, pci=["0000:01:00.0", "0000:02:00.0"], **keys)
     devices, drive = nvme(disk)
@@ -35,22 +36,26 @@ def without_iommu(disk):
     return Boot([linux(COPY, WORDS, memory="128M", pci=["01:00.0"], insecure_dma=True)], *nvme(disk))
 
 
-def test_linux_drives_nvme_and_e1000e_and_with_insecure_dma_needs_no_iommu(tmp_path):
-    disks = [tmp_path / "first.raw", tmp_path / "second.raw"]
-    for disk in disks:
-        disk.write_bytes(DATA + bytes(MIB))
-    digests = "; ".join(f"tail -c {MIB} {disk} | md5sum" for disk in disks)
-    secure, insecure, copies = run(tmp_path, [with_iommu(disks[0]), without_iommu(disks[1])], nested=True, then=digests)
+def copy_on(folder, machine):
+    """The guest reads the disk's first half, and what it writes to the second reaches the file."""
+    disk = folder / "disk.raw"
+    disk.write_bytes(DATA + bytes(MIB))
+    system, copy = run(folder, [machine(disk)], nested=True, then=f"tail -c {MIB} {disk} | md5sum")
+    assert DIGEST in system.console(1), system
+    assert DIGEST in copy.log
+    assert "done 0" in system.control
+    return system
 
-    assert DIGEST in secure.console(1), secure
-    assert re.search(r"[1-9] packets received", secure.console(1)), secure
+
+def test_linux_drives_an_nvme_disk_and_an_e1000e(tmp_path):
+    system = copy_on(tmp_path, with_iommu)
+    assert re.search(r"[1-9] packets received", system.console(1)), system
     for interrupt in ("nvme0q1", "eth0-rx-0", "eth0-tx-0"):
-        assert re.search(rf": +[1-9]\d* +PCI-MSIX.* {interrupt}$", secure.console(1), re.M), secure
-    assert secure.console(1).endswith("\n0\n"), secure
-    assert "domain linux has PCI device 0000:01:00.0 as 00:19.0\n" in secure.log
-    assert "blocked" not in secure.log
+        assert re.search(rf": +[1-9]\d* +PCI-MSIX.* {interrupt}$", system.console(1), re.M), system
+    assert not int(re.search(r"^tainted (\d+)$", system.console(1), re.M)[1]) & TAINT_WARN
+    assert "domain linux has PCI device 0000:01:00.0 as 00:19.0\n" in system.log
+    assert "blocked" not in system.log
 
-    assert DIGEST in insecure.console(1), insecure
-    assert "done 0" in insecure.control
-    assert "all domains must trust this one" in insecure.log
-    assert copies.log.count(DIGEST) == 2
+
+def test_insecure_dma_needs_no_iommu(tmp_path):
+    assert "all domains must trust this one" in copy_on(tmp_path, without_iommu).log

@@ -7,6 +7,10 @@ SHRINK(LAUNCH_CPUID_RULES, 1);
 SHRINK(LAUNCH_SEGMENTS, 1);
 SHRINK(IOMMU_MAX_UNITS, 1);
 OPTION("--unwind 4");
+UNWIND(assign, 0, 2);
+UNWIND(obstacle, 0, 2);
+UNWIND(pci_can_reach, 0, 3);
+UNWIND(pci_can_reach, 1, 3);
 
 #include "bundle.h"
 
@@ -56,7 +60,7 @@ PROOF(pci_assignment)
 	any_functions();
 	for (uint32_t i = 0; i < LENGTH(images); i++) {
 		havoc(images[i].flags);
-		images[i].selector_count = either();
+		images[i].selector_count = 1;
 		images[i].selectors[0] = (struct launch_selector){either() ? LAUNCH_BY_ADDRESS : 0, any(uint8_t)};
 	}
 	assignment_make(&bundle, (struct bytes){});

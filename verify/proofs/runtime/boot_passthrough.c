@@ -97,6 +97,7 @@ PROOF(host_devices)
 	pci_functions[0] = (struct pci_function){.config = BRIDGE};
 	pci_functions[1] = (struct pci_function){CONFIG, &pci_functions[0], any(uint16_t), .owner = 1};
 	pci_functions[1].express = either() ? 0x70 : 0;
+	pci_functions[1].acs = either() ? 0x104 : 0;
 	my_domain.devices = any(uint32_t) & ~(1U << (FIRST_SLOT + 1));
 	my_domain.header.ram[0].size = UNIT_SIZE;
 	my_domain.ept_root.raw = (uintptr_t)&ept_root;
