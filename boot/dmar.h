@@ -21,4 +21,4 @@ struct bytes dmar_next(struct bytes dmar, enum dmar_type type, struct bytes prev
 /* Whether some structure of that type applies to the function. */
 bool dmar_covers(struct bytes dmar, enum dmar_type type, const struct pci_function *function);
 
-#define FOR_EACH_STRUCTURE(name, dmar, type) for (struct bytes name = {}; (name = dmar_next(dmar, type, name)).size;)
+#define FOR_EACH_STRUCTURE(name, dmar, type) for (struct bytes name = {}; ((name) = dmar_next(dmar, type, name)).size;)

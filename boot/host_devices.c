@@ -122,11 +122,14 @@ static void route_vectors(struct host_function *host_function, const struct pci_
 	for (uint32_t i = 0; i < boot_iommu()->device_count; i++)
 		next_vector += boot_iommu()->devices[i].vectors;
 	host_function->first_vector = (uint8_t)next_vector;
-	for (uint32_t i = 0; i < host_function->vectors; i++)
-		if (next_vector == SVA_FIRST_DEVICE_VECTOR + SVA_DEVICE_VECTORS ||
-		    !(address = remapping_route(next_vector++, cpu, function->address)))
+	for (uint32_t i = 0; i < host_function->vectors; i++, next_vector++) {
+		bool is_left = next_vector < SVA_FIRST_DEVICE_VECTOR + SVA_DEVICE_VECTORS;
+
+		address = is_left ? remapping_route(next_vector, cpu, function->address) : 0;
+		if (!address)
 			assignment_refuse(function,
 					  "no host interrupt is left for it, or none reaches its domain's CPU");
+	}
 	/* One address serves all its vectors, where the data picks the entry. */
 	host_function->message_address =
 		iommu.ecap & ECAP_IR ? (address & ~(uint32_t)MESSAGE_HANDLE) | MESSAGE_HAS_SUBHANDLE : address;

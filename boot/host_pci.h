@@ -31,7 +31,7 @@ extern struct pci_function pci_functions[PCI_MAX_FUNCTIONS];
 extern uint32_t pci_function_count;
 
 #define FOR_EACH_FUNCTION(name) \
-	for (struct pci_function *name = pci_functions; name < pci_functions + pci_function_count; name++)
+	for (struct pci_function * (name) = pci_functions; (name) < pci_functions + pci_function_count; (name)++)
 
 static inline uint32_t pci_read(const struct pci_function *function, uint32_t offset)
 {

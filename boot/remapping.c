@@ -63,7 +63,7 @@ static void add_unit(struct bytes structure)
 	mmio_store(registers + IOMMU_FEADDR + 4, (uint32_t)(id & ~0xffULL));
 }
 
-void remapping_attach(const struct pci_function *function, uint64_t *table)
+void remapping_attach(const struct pci_function *function, const uint64_t *table)
 {
 	if (!iommu.unit_count)
 		return;

@@ -10,7 +10,7 @@
 /* Blocks all DMA but the firmware's own, and every interrupt that has no route. PCI has been enumerated. */
 void remapping_start(struct bytes dmar, const struct memory_map *map);
 /* Gives a function its owner's table, of four levels. */
-void remapping_attach(const struct pci_function *function, uint64_t *table);
+void remapping_attach(const struct pci_function *function, const uint64_t *table);
 /*
  * Lets the function at `source` raise a vector. Returns the address of a message whose data is the vector, or 0 if no
  * message can name that CPU.

@@ -114,7 +114,7 @@ static void reset(void)
 static bool lacks_ram_for_dma(const struct domain *domain)
 {
 	return domain->host_devices &&
-	       domain->units != (domain->header.ram[0].size + domain->header.ram[1].size) / UNIT_SIZE;
+	       domain->bound_units != (domain->header.ram[0].size + domain->header.ram[1].size) / UNIT_SIZE;
 }
 
 /* A launch cannot end before this vCPU has retired from it, so one that it has yet to join stays current. */

@@ -10,10 +10,10 @@ enum host_vector {
 	VECTOR_POSTED,    /* the CPU takes this one without an exit, where it can post */
 	VECTOR_ATTENTION, /* for the vCPU that runs there */
 	VECTOR_SHOOTDOWN,
-	VECTOR_DMA_FAULT = SVA_EVENT_DMA_FAULT,
 };
 
-#define VECTOR_SPURIOUS 0xff
+#define VECTOR_DMA_FAULT SVA_EVENT_DMA_FAULT
+#define VECTOR_SPURIOUS  0xff
 
 enum vmx_control_set {
 	PIN,

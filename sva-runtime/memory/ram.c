@@ -102,6 +102,7 @@ enum sva_status ram_bind(uint64_t address, uint32_t unit)
 		dma_map_unit(at, unit, map_own_unit(unit));
 	binding->unit = unit;
 	self.domain->units++;
+	self.domain->bound_units++;
 	return unlock_with(SVA_OK);
 }
 
@@ -175,6 +176,7 @@ static int32_t release(gpa_t at, bool posted)
 	if (!unit)
 		return unlock_with(SVA_ABSENT);
 	binding->unit = 0;
+	self.domain->bound_units--;
 	ept_unmap_unit(at);
 	if (self.domain->host_devices)
 		dma_unmap_unit(at);

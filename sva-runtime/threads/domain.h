@@ -45,7 +45,8 @@ struct domain {
 	uint32_t splits;    /* the page tables in use for executable units */
 	uint64_t merged_at; /* the flush epoch after which they may be used again */
 
-	enum reset_stage reset_stage; /* these two are under the lock too */
+	uint32_t bound_units; /* of its RAM; these three are under the lock too */
+	enum reset_stage reset_stage;
 	uint64_t next_reset_step;
 	bool rights_changed;   /* since the last commit; these two are under the lock as well */
 	uint64_t committed_at; /* its flush epoch */

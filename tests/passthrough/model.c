@@ -216,7 +216,7 @@ static void carry_out(struct model_unit *unit, uint64_t low, uint64_t high)
 	assert(type == 1 || type == 2 || type == 5 || (type == 4 && unit->ecap & ECAP_IR));
 	for (uint32_t i = 0; i < unit->cached; i++) {
 		struct cached entry = unit->cache[i];
-		uint32_t kind = entry.key & CONTEXT ? 1 : entry.key & INTERRUPT ? 4 : 2;
+		const uint32_t kinds[] = {2, 4, 1}, kind = kinds[entry.key / INTERRUPT];
 
 		if (kind != type || (type == 2 && (low >> 4 & 3) == 2 && entry.tag != (uint16_t)(low >> 16)))
 			unit->cache[kept++] = entry;
@@ -288,8 +288,10 @@ uint64_t mmio_read(uintptr_t address, uint32_t size)
 		return *(volatile uint32_t *)address;
 	if (function)
 		memcpy(&value, function->config + offset, size);
+	if (unit && offset == IOMMU_CAP)
+		return unit->cap;
 	if (unit)
-		value = offset == IOMMU_CAP ? unit->cap : offset == IOMMU_ECAP ? unit->ecap : unit->status;
+		return offset == IOMMU_ECAP ? unit->ecap : unit->status;
 	return value;
 }
 

@@ -84,7 +84,7 @@ uint32_t remapping_route(uint32_t vector, const struct cpu *cpu, uint32_t source
 	return any(uint32_t);
 }
 
-void remapping_attach(const struct pci_function *function, uint64_t *table)
+void remapping_attach(const struct pci_function *function, const uint64_t *table)
 {
 	attached = true;
 }

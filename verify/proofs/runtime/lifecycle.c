@@ -54,7 +54,8 @@ PROOF(sva_vcpu_start)
 	check(!before.runtime.started && before.runtime.vcpu_launch != my_domain.launch,
 	      "a vCPU starts once in a launch");
 	check(!my_domain.host_devices ||
-		      my_domain.units == (my_domain.header.ram[0].size + my_domain.header.ram[1].size) / UNIT_SIZE,
+		      my_domain.bound_units ==
+			      (my_domain.header.ram[0].size + my_domain.header.ram[1].size) / UNIT_SIZE,
 	      "with a real device, all RAM is bound");
 	if (threads[ME].vcpu == 0) {
 		check(FIELD(GUEST_RIP) == entry->eip && vcpu.registers[RAX] == entry->eax &&

@@ -155,17 +155,20 @@ static bool scrubbed_means_zero(void)
 static bool dma_follows_bindings(void)
 {
 	bool holds = true;
+	uint32_t bound = 0;
 
-	for (uint32_t i = 0; i < GUEST_UNITS; i++)
+	for (uint32_t i = 0; i < GUEST_UNITS; i++) {
 		holds &= dma_units[i] == (my_domain.host_devices ? bindings[i].unit : 0);
-	return holds;
+		bound += bindings[i].unit != 0;
+	}
+	return holds && my_domain.bound_units == bound;
 }
 
 #define INVARIANTS(X)                                                                                  \
 	X(is_unlocked(&table_lock) && is_unlocked(&my_domain.lock), "the locks are released")          \
 	X(bindings_are_exclusive(), "an address is bound to the domain's own unit, and no unit twice") \
 	X(ept_follows_bindings(), "the EPT maps the bound units and nothing else")                     \
-	X(dma_follows_bindings(), "real devices reach the bound units and nothing else")               \
+	X(dma_follows_bindings(), "real devices reach just the bound units, as counted")               \
 	X(mappings_are_counted(), "the thread maps only its domain's units, each with a reference")    \
 	X(units_are_counted(), "a domain counts the units that it owns")                               \
 	X(scrubbed_means_zero(), "what is called scrubbed holds zeros")
@@ -212,6 +215,7 @@ static void any_state(void)
 	havoc(my_domain.launch);
 	havoc(my_domain.live_vcpus);
 	havoc(my_domain.units);
+	havoc(my_domain.bound_units);
 	my_domain.host_devices = !domain_has_small_pages(&my_domain) && either();
 	my_domain.reset_stage = my_domain.live_vcpus ? DEVICES_USED : any_below(DEVICES_FRESH + 1);
 	__CPROVER_havoc_object(dma_units);
