@@ -90,7 +90,7 @@ def _running(folder: Path, tables: str, *options: str | Path) -> Iterator[_Run]:
     (folder / "system.toml").write_text(f'[[domain]]\n{text}cmdline = "console=ttyS0 quiet"\n{tables}')
     with (folder / "disk").open("wb") as disk:
         disk.truncate(2 * DISK_MIB * MIB)
-    command = [
+    command: list[str] = [
         sys.executable,
         "-c",
         f"{WITH_FTP}; import senka.__main__ as m; m.main()",

@@ -82,7 +82,9 @@ CASE(ledger, write)
 	for (uint64_t number = 0; number < option_number("records", 1); number++) {
 		uint8_t status = write_record(&disk, number * record_size());
 
-		if (status || (status = request(&disk, VIRTIO_BLK_T_FLUSH, 0, 0))) {
+		if (!status)
+			status = request(&disk, VIRTIO_BLK_T_FLUSH, 0, 0);
+		if (status) {
 			report("status %u", status);
 			break;
 		}

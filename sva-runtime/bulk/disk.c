@@ -6,11 +6,11 @@
 
 /* ATA-6, "Interface register definitions and descriptions". */
 enum {
-	ATA_DATA,
+	ATA_DATA = 0,
 	ATA_SECTOR_COUNT = 2,
-	ATA_LBA, /* three, the lowest first */
+	ATA_LBA = 3, /* three, the lowest first */
 	ATA_DEVICE = 6,
-	ATA_COMMAND,
+	ATA_COMMAND = 7,
 	ATA_STATUS = ATA_COMMAND,
 
 	ATA_ERR = 0x01,

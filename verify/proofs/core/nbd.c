@@ -130,9 +130,8 @@ static bool job_is_valid(uint32_t number)
 static bool is_valid(void)
 {
 	const struct connection *connection = &state.connection;
-	uint32_t header_size = connection->phase == AWAITING_GREETING ? NBD_GREETING_SIZE
-			       : connection->phase == AWAITING_EXPORT ? NBD_EXPORT_SIZE
-								      : sizeof(connection->reply);
+	uint32_t after_greeting = connection->phase == AWAITING_EXPORT ? NBD_EXPORT_SIZE : sizeof(connection->reply);
+	uint32_t header_size = connection->phase == AWAITING_GREETING ? NBD_GREETING_SIZE : after_greeting;
 
 	return job_is_valid(0) && connection->gathered < header_size && (uint32_t)connection->phase <= BROKEN &&
 	       implies(connection->reading, connection->phase == TRANSMITTING);

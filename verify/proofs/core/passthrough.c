@@ -91,7 +91,7 @@ static void any_devices(void)
 	any_identity();
 	sva_system.domain_count = SVA_MAX_DOMAINS;
 	sva_iommu.device_count = SVA_MAX_DEVICES;
-	for (uint8_t i = 0; i < SVA_MAX_DEVICES; i++)
+	for (uint32_t i = 0; i < SVA_MAX_DEVICES; i++)
 		sva_iommu.devices[i] = (struct sva_host_device){either() ? 0xc0000000 + i * 0x1000U : 0, any(uint16_t),
 								i && either() ? 2 : OWN_DOMAIN,          i,
 								SVA_FIRST_DEVICE_VECTOR + 2 * i,         2};

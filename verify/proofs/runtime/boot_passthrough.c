@@ -48,7 +48,11 @@ void mmio_store(uintptr_t address, uint32_t value)
 
 uint32_t pci_capability(const struct pci_function *function, uint32_t id, uint32_t size)
 {
-	return either() ? 0 : id == PCI_CAP_ID_MSI ? PCI_CFG_SPACE_SIZE - 16 : id == PCI_CAP_ID_MSIX ? 0x50 : 0x60;
+	if (either())
+		return 0;
+	if (id == PCI_CAP_ID_MSI)
+		return PCI_CFG_SPACE_SIZE - 16;
+	return id == PCI_CAP_ID_MSIX ? 0x50 : 0x60;
 }
 
 void assignment_refuse(const struct pci_function *function, const char *reason)

@@ -109,7 +109,7 @@ static void any_cache(void)
 	slot = unit % SLOTS + (either() ? SLOTS : 0);
 	for (uint32_t i = 0; i < 2 * SLOTS; i++)
 		assume(slot_is_sound(i));
-	assume(watched_slot_is_sound() && !(cache.in_use & -BIT(2 * SLOTS)));
+	assume(watched_slot_is_sound() && !(cache.in_use >> SLOTS >> SLOTS));
 }
 
 PROOF(ephemeral_map)

@@ -7,8 +7,9 @@ SHRINK(SVA_MAX_DOMAINS, 3);
 SHRINK(SVA_MAX_THREADS, 8);
 SHRINK(SVA_MAX_UNITS, 128);
 
+#include <stdatomic.h> /* first, since it defines _Atomic away */
+
 #include <senka/sva.h>
-#include <stdatomic.h>
 
 typedef bool atomic_bool;
 #define atomic_exchange_explicit(address, value, order) atomic_exchange(address, value)

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+void *memcpy(void *to, const void *from, size_t size);
+
 #define memmove(to, from, size) move_down(to, from, size)
 #define memcmp(a, b, size)      differ(a, b, size)
 

@@ -40,7 +40,7 @@ static bool device_is_sound(void)
 {
 	const uint8_t ready = VIRTIO_CONFIG_S_FEATURES_OK | VIRTIO_CONFIG_S_DRIVER_OK;
 	const struct virtio *virtio = &my_device.virtio;
-	bool holds = is_unlocked(&my_device.lock) && virtio->open_chains < BIT(SVA_MAX_CHAINS);
+	bool holds = is_unlocked(&my_device.lock) && virtio->open_chains >> (SVA_MAX_CHAINS - 1) <= 1;
 
 	for (uint32_t i = 0; i < SVA_MAX_QUEUES; i++)
 		holds &= queue_is_sound(&virtio->queues[i]);
