@@ -61,8 +61,8 @@ SECTIONS {
 	/* Never loaded: boot gives each thread and each domain pages of its own here. */
 	.core.thread CORE_THREAD_BASE (NOLOAD) : { RUNTIME(.bss..window_thread) CORE(.bss.thread) } :NONE
 	core_thread_end = CORE_THREAD_BASE + SIZEOF(.core.thread);
-	.core.domain CORE_DOMAIN_BASE (NOLOAD) : { RUNTIME(.bss..window_domain) CORE(.bss.domain) } :NONE
-	core_domain_end = CORE_DOMAIN_BASE + SIZEOF(.core.domain);
+	.core.domain CORE_DOMAIN_BASE (NOLOAD) : { RUNTIME(.bss..window_domain) CORE(.bss.domain) core_domain_end = .; CORE(.bss.control) } :NONE
+	core_control_end = CORE_DOMAIN_BASE + SIZEOF(.core.domain);
 	.sva.thread RUNTIME_THREAD_BASE (NOLOAD) : { RUNTIME(.bss..runtime_thread) } :NONE
 	runtime_thread_end = .;
 

@@ -123,7 +123,8 @@ uint64_t *spaces_build_domain(struct domain *domain)
 {
 	uint64_t *space = pool_take_page();
 
-	tables_populate(space, CORE_DOMAIN_BASE, (uintptr_t)core_domain_end);
+	tables_populate(space, CORE_DOMAIN_BASE,
+			(uintptr_t)(domain->id == SVA_CONTROL_DOMAIN ? core_control_end : core_domain_end));
 	if (domain->id == SVA_CONTROL_DOMAIN)
 		return control_space = space;
 

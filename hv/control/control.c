@@ -24,7 +24,7 @@ enum {
 /* Domains with something to say. A bit stays set during a flood, so that writers need not wake anyone. */
 static _Atomic uint64_t attention[DOMAIN_WORDS];
 
-SVA_DOMAIN_PRIVATE static struct {
+SVA_CONTROL_PRIVATE static struct {
 	uint32_t last_served;
 	uint32_t payer; /* the domain whose bytes the line is busy with, or 0 */
 	uint64_t got_input[DOMAIN_WORDS];

@@ -20,7 +20,7 @@ enum stage {
 	STAGE_LISTING, /* in the middle of a long reply */
 };
 
-SVA_DOMAIN_PRIVATE static struct {
+SVA_CONTROL_PRIVATE static struct {
 	struct request_reader reader;
 	struct request next; /* a host that attaches may ask while its predecessor's request still runs */
 	bool has_next;

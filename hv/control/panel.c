@@ -19,7 +19,7 @@ enum {
 /* A ring, for a debugger on a machine that has neither screen nor serial line. */
 static volatile char core_log[LOG_SIZE];
 
-SVA_DOMAIN_PRIVATE static struct {
+SVA_CONTROL_PRIVATE static struct {
 	uint32_t logged;
 	uint64_t next_draw;
 

@@ -26,7 +26,7 @@ enum {
 static_assert(OUTBOX_SIZE >= BATCH_WITHOUT_UART + 2 * SERIAL_PIECE_SIZE + 16, "a piece may be all escapes");
 
 /* Console text passes through here, so it is private to the control thread. */
-SVA_DOMAIN_PRIVATE static struct {
+SVA_CONTROL_PRIVATE static struct {
 	uint8_t outbox[OUTBOX_SIZE];
 	uint32_t added;
 	uint32_t taken;

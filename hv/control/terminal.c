@@ -30,7 +30,7 @@ struct writer {
 	enum parse_state state;
 };
 
-SVA_DOMAIN_PRIVATE static struct {
+SVA_CONTROL_PRIVATE static struct {
 	char lines[MAX_ROWS][MAX_COLUMNS]; /* a ring, with zeros for blanks */
 	char shown[MAX_ROWS][MAX_COLUMNS]; /* by row */
 	struct writer writers[SVA_MAX_DOMAINS];

@@ -10,7 +10,7 @@ enum {
 	DISK_TURN_BYTES = 1 << 16,
 };
 
-SVA_DOMAIN_PRIVATE static struct {
+SVA_CONTROL_PRIVATE static struct {
 	bool has_disk;
 	struct stream_message message; /* the one that is arriving */
 	uint32_t received;             /* of its own bytes */

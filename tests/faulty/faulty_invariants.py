@@ -24,7 +24,7 @@ def _regions(dump, thread):
     yield range(layout.runtime, 1 << 64), "all"
     yield range(MONITOR_AREA, MONITOR_AREA + PML4_ENTRY), "all"
     if thread.domain != NO_DOMAIN:
-        yield _whole_pages(layout.core_domain, image["core_domain_end"]), f"domain {thread.domain}"
+        yield _whole_pages(layout.core_domain, image["core_control_end"]), f"domain {thread.domain}"
         yield range(layout.regions, layout.regions_end), "a region"
         yield range(layout.runtime_domain, layout.runtime_domain + PML4_ENTRY), f"domain {thread.domain}"
     for domain in dump.guest_domains:

@@ -39,6 +39,8 @@ enum sva_status {
 /* Variables of which each domain, or each thread, has its own copy. They start as zeros and outlast a reboot. */
 #define SVA_DOMAIN_PRIVATE __attribute__((section(".bss.domain")))
 #define SVA_THREAD_PRIVATE __attribute__((section(".bss.thread")))
+/* The same for the control domain alone. No other maps them. */
+#define SVA_CONTROL_PRIVATE __attribute__((section(".bss.control")))
 
 /* Link N is memory that only domain N and the control domain map, both at SVA_LINKS + N * SVA_LINK_SIZE. */
 #define SVA_LINKS     0x50000000UL

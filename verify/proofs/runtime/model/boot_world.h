@@ -9,7 +9,8 @@
 	X(core_data)       \
 	X(core_end)        \
 	X(core_thread_end) \
-	X(core_domain_end) X(runtime_text) X(runtime_rodata) X(runtime_data) X(runtime_end) X(runtime_thread_end)
+	X(core_domain_end) \
+	X(core_control_end) X(runtime_text) X(runtime_rodata) X(runtime_data) X(runtime_end) X(runtime_thread_end)
 
 #define AS_VARIABLE(name) char(*name##_at)[];
 LINKER_SYMBOLS(AS_VARIABLE)
@@ -20,6 +21,7 @@ LINKER_SYMBOLS(AS_VARIABLE)
 #define core_end           (*core_end_at)
 #define core_thread_end    (*core_thread_end_at)
 #define core_domain_end    (*core_domain_end_at)
+#define core_control_end   (*core_control_end_at)
 #define runtime_text       (*runtime_text_at)
 #define runtime_rodata     (*runtime_rodata_at)
 #define runtime_data       (*runtime_data_at)
@@ -46,6 +48,7 @@ static void any_image(void)
 	core_end_at = pages_after(core_data_at);
 	core_thread_end_at = pages_after((void *)CORE_THREAD_BASE);
 	core_domain_end_at = pages_after((void *)CORE_DOMAIN_BASE);
+	core_control_end_at = pages_after(core_domain_end_at);
 	runtime_text_at = (void *)RUNTIME_BASE;
 	runtime_rodata_at = pages_after(runtime_text_at);
 	runtime_data_at = pages_after(runtime_rodata_at);

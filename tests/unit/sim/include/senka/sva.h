@@ -5,5 +5,7 @@
 
 #undef SVA_DOMAIN_PRIVATE
 #undef SVA_THREAD_PRIVATE
-#define SVA_DOMAIN_PRIVATE __attribute__((section("domain_private")))
-#define SVA_THREAD_PRIVATE __attribute__((section("thread_private")))
+#undef SVA_CONTROL_PRIVATE
+#define SVA_DOMAIN_PRIVATE  __attribute__((section("domain_private")))
+#define SVA_THREAD_PRIVATE  __attribute__((section("thread_private")))
+#define SVA_CONTROL_PRIVATE SVA_DOMAIN_PRIVATE
