@@ -16,6 +16,7 @@ static void start_pit(uint16_t count)
 static void tick_through_pic(uint32_t vcpu)
 {
 	if (vcpu == 1) {
+		guest_work(100 * US); /* until vCPU 0 has masked the firmware's tick */
 		guest_out(0x20, 0x11);
 		for (const char *next = "\x30\x04\x01\xfe"; *next; next++)
 			guest_out(0x21, (uint8_t)*next);

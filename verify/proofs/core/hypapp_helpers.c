@@ -1,7 +1,4 @@
 /* The helpers ask of the runtime only what it can grant, and a hypapp's log line is one line. */
-SHRINK(LINK_LOG_LINES, 2);
-SHRINK(LINK_LOG_LINE_SIZE, 8);
-
 #include "hypapp_plan.h"
 #include "links.h"
 #include "locking.h"
