@@ -4,8 +4,6 @@ import json
 import os
 import re
 import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,19 +13,14 @@ from senka.sizes import MIB
 
 from .emulator import TIMEOUT_SECONDS
 from .job import LINUX_KERNEL, BenchError
-from .on_senka import SENKA, Senka, by_domain
+from .on_senka import SENKA, by_domain
 
 DIRECT, THROUGH = "driver", "guest"  # the domains' names
 LEAST_SHARE_PERCENT = 80
 DISK_MIB, NETWORK_MIB = 32, 1
 # Those of the machine that `senka run --rehearse` boots.
-SERIAL, CARD = "BXHD00021", "b0:c4:20:00:00:01"
-# Bochs's other imitation of a network has an FTP server. It answers only the card's address, which both borrow.
-WITH_FTP = "import senka.machine.rehearsal as r; r.NETWORK = 'ethmod=vnet, ethdev=served'"
-SERVER, LOGIN = "192.168.10.3", "-u bochs -p bochs"
-BORROW = f"ip link set eth1 down; ip link set eth1 address 02:00:00:00:00:01 up; ip link set outside address {CARD}"
-GIVE_BACK = "ip addr flush dev outside; ip link set outside address 02:00:00:00:00:01"
-JOIN = "ip link set $link up; udhcpc -q -n -i $link && ip addr add 192.168.10.15/24 dev $link"
+SERIAL, SERVER = "BXHD00021", "10.0.2.2"
+PINGS, PING_BYTES = 128, 4096  # a MiB, counting both directions
 
 # Each row's size, and its command.
 DISK_ROWS = {
@@ -35,17 +28,25 @@ DISK_ROWS = {
     "disk read": (DISK_MIB, f"dd if=$disk of=/dev/null bs=4M count={DISK_MIB // 4} iflag=direct"),
 }
 NETWORK_ROWS = {
-    "network send": (NETWORK_MIB, f"ftpput {LOGIN} {SERVER} $name /tmp/file"),
-    "network receive": (NETWORK_MIB, f"ftpget {LOGIN} {SERVER} /tmp/copy $name"),
+    "network receive": (NETWORK_MIB, f"tftp -b 1428 -g -r file -l /tmp/file {SERVER}"),
+    "network echo": (NETWORK_MIB, f"ping -q -A -c {PINGS} -s {PING_BYTES} {SERVER} | grep ' 0%'"),
 }
 ROWS = DISK_ROWS | NETWORK_ROWS
 # The first transfer pays for the memory that it touches.
-SET_UP = f"head -c {NETWORK_MIB * MIB} /dev/urandom > /tmp/file; {DISK_ROWS['disk read'][1]}"
+SET_UP = DISK_ROWS["disk read"][1]
+JOIN = "ip link set $link up; ip addr add 10.0.2.$host/24 dev $link; ping -c 1 10.0.2.2"
 CLOCK = "now() { { read _; read _; read _ _ ns _; } < /proc/timer_list; }"
 PLACES = {
-    DIRECT: "disk=/dev/sda name=direct link=outside",
-    THROUGH: "disk=/dev/vda name=through link=eth0",
+    DIRECT: "disk=/dev/sda host=20 link=outside",
+    THROUGH: "disk=/dev/vda host=21 link=eth0",
 }
+
+
+def _cpu_ticks(pid: int) -> int:
+    """User and system time, with that of all living descendants."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    children = (child for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split())
+    return int(user) + int(system) + sum(_cpu_ticks(int(child)) for child in children)
 
 
 class _Run:
@@ -79,6 +80,9 @@ class _Run:
             raise BenchError(f"`{command}` failed in {domain}:\n{self._output}")
         return int(took)
 
+    def cpu_seconds(self) -> float:
+        return _cpu_ticks(self._process.pid) / os.sysconf("SC_CLK_TCK")
+
     def rates(self, domain: str, rows: dict[str, tuple[int, str]]) -> dict[str, float]:
         return {row: size * MIB * 1000 / self.nanoseconds(domain, command) for row, (size, command) in rows.items()}
 
@@ -90,19 +94,9 @@ def _running(folder: Path, tables: str, *options: str | Path) -> Iterator[_Run]:
     (folder / "system.toml").write_text(f'[[domain]]\n{text}cmdline = "console=ttyS0 quiet"\n{tables}')
     with (folder / "disk").open("wb") as disk:
         disk.truncate(2 * DISK_MIB * MIB)
-    command: list[str] = [
-        sys.executable,
-        "-c",
-        f"{WITH_FTP}; import senka.__main__ as m; m.main()",
-        "run",
-        "system.toml",
-        "--socket=socket",
-        "--no-pace",
-        f"--timeout={TIMEOUT_SECONDS}",
-        *options,
-    ]
-    command += [f"--hypervisor={Senka().elf}"]
-    with subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+    command: list[str | Path] = [SENKA, "run", "system.toml", "--socket=socket", "--no-pace", f"--timeout={TIMEOUT_SECONDS}", *options]
+    here = os.environ | {"TMPDIR": str(folder)}  # where its own folder can be found
+    with subprocess.Popen(command, cwd=folder, env=here, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
         try:
             yield _Run(process, folder / "socket")
         finally:
@@ -110,11 +104,11 @@ def _running(folder: Path, tables: str, *options: str | Path) -> Iterator[_Run]:
 
 
 def measure_driver_domain() -> dict[str, dict[str, float]]:
-    """MB in a second of machine time, by domain and row. Each domain has a CPU of its own."""
+    """MB in a second of machine time, by domain and row."""
     tables = (
-        f'cpus = [1]\n[[domain.disk]]\nserial = "{SERIAL}"\nsize = "{DISK_MIB}M"\n'
-        f'[[domain.net]]\nswitch = "lan"\noutside = true\nmac = "{CARD}"\n'
-        '[driver]\nports = ["ata1", "ne2000"]\ncpus = [0]\nshell = true\n'
+        f'[[domain.disk]]\nserial = "{SERIAL}"\nsize = "{DISK_MIB}M"\n'
+        '[[domain.net]]\nswitch = "lan"\noutside = true\n'
+        '[driver]\nports = ["ata1", "ne2000"]\nvcpus = 2\nshell = true\n'
     )
     rates: dict[str, dict[str, float]] = {}
     with work_folder() as folder, _running(folder, tables, "--cpus=2", "--rehearse=disk") as run:
@@ -122,23 +116,24 @@ def measure_driver_domain() -> dict[str, dict[str, float]]:
         for domain, place in PLACES.items():
             run.nanoseconds(domain, f"{place}; {SET_UP}")
             rates[domain] = run.rates(domain, DISK_ROWS)
-        for domain, addressing in ((DIRECT, BORROW), (THROUGH, GIVE_BACK)):
-            run.nanoseconds(DIRECT, addressing)
+        (served,) = folder.glob("senka-*/served")
+        (served / "file").write_bytes(bytes(NETWORK_MIB * MIB))
+        for domain in PLACES:
             run.nanoseconds(domain, JOIN)
             rates[domain] |= run.rates(domain, NETWORK_ROWS)
     return rates
 
 
 def measure_bulk_channel() -> dict[str, float]:
-    """MB in a second of wall time, between a guest and its disk's file."""
+    """MB for a second of the host's CPU time, between a guest and its disk's file."""
     rates = {}
     with work_folder() as folder, _running(folder, '[[domain.disk]]\npath = "disk"\n') as run:
         run.expect("built-in shell")
         run.nanoseconds(THROUGH, f"{PLACES[THROUGH]}; {SET_UP}")
         for row, (size, command) in DISK_ROWS.items():
-            start = time.monotonic()
-            run.nanoseconds(THROUGH, f"for _ in 1 2 3 4; do {command}; done")
-            rates[row] = 4 * size * MIB / 1e6 / (time.monotonic() - start)
+            start = run.cpu_seconds()
+            run.nanoseconds(THROUGH, command)
+            rates[row] = size * MIB / 1e6 / (run.cpu_seconds() - start)
     return rates
 
 

@@ -92,7 +92,7 @@ def _driver_domain(rates: dict[str, dict[str, float]]) -> str:
 
 
 def _bulk(rates: dict[str, float]) -> str:
-    return markdown(["transfer", "MB a second of wall time"], ([row, round(rate)] for row, rate in rates.items()))
+    return markdown(["transfer", "MB for a CPU-second"], ([row, round(rate)] for row, rate in rates.items()))
 
 
 def _events(figures: dict[str, Figures]) -> str:

@@ -12,8 +12,8 @@ from .initrd import FLAVOUR, initrd
 from .legacy import SERVES, module_orders
 
 NAME = "driver"
-# It has no address of its own, and starts again when it fails.
-KERNEL_OPTIONS = "console=ttyS0 quiet panic=1 oops=panic ipv6.disable=1"
+# It has no address of its own, and starts again when it fails. Zeroing a vsock buffer costs more than filling it.
+KERNEL_OPTIONS = "console=ttyS0 quiet panic=1 oops=panic ipv6.disable=1 init_on_alloc=0"
 
 
 class DriverDomain(Domain):
@@ -59,6 +59,7 @@ def driver_domain(domains: list[Domain], keys: Driver) -> DriverDomain | None:
         "initrd": initrd(pci=bool(pci)),
         "cmdline": " ".join([KERNEL_OPTIONS, *orders]),
         "memory": keys.memory,
+        "vcpus": keys.vcpus,
         "cpus": keys.cpus,
         "net": [Net.model_construct(switch="", bridge=True)] * bridges,  # no user's switch
         "ports": tuple(dict.fromkeys(keys.ports)),

@@ -5,6 +5,8 @@
 #   senka.shell                               end with a shell on the console
 #   senka.module=NAME[,PARAMETER]             load the driver of a device that cannot be found by asking
 export PATH=/usr/bin:/bin
+# Or each request's buffer would be mapped and zeroed afresh.
+export MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=67108864
 set -f
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
@@ -117,8 +119,8 @@ rounds=0
 while [ "$disks" ] || [ "$bridged" = no ]; do
 	load_drivers
 	list_disks
-	serve_found_disks
 	[ "$bridged" ] && join_interfaces
+	serve_found_disks
 	[ "$disks" ] || [ "$bridged" = no ] || break
 	if [ $((rounds += 1)) = 10 ]; then
 		for wanted in $disks; do echo "still waiting for one disk with serial ${wanted##*,}"; done

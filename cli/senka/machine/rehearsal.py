@@ -9,12 +9,11 @@ from pathlib import Path
 from ..errors import InputError
 from .machine import Machine
 
-# The card's network is Bochs's own imitation of one, which answers DHCP and ping. Nothing leaves it.
-NETWORK = "ethmod=slirp, ethdev=served, script=slirp.conf"
+# The card's network is Bochs's own imitation of one, which answers DHCP, ping and TFTP. Nothing leaves it.
 DEVICES = (
     "ata1: enabled=1, ioaddr1=0x170, ioaddr2=0x370, irq=15",
     "ata1-master: type=disk, mode=flat, path=machine.disk",
-    "ne2k: type=isa, ioaddr=0x300, irq=3, mac=b0:c4:20:00:00:01, {network}",
+    "ne2k: type=isa, ioaddr=0x300, irq=3, mac=b0:c4:20:00:00:01, ethmod=slirp, ethdev=served, script=slirp.conf",
 )
 
 
@@ -31,6 +30,5 @@ def rehearsing(machine: Machine, disk: Path | None, folder: Path) -> Iterator[Ma
             (folder / "machine.disk").symlink_to(disk.resolve())
             (folder / "served").mkdir()
             (folder / "slirp.conf").write_text("# slirp config\nrestricted = 1\n")
-            devices = tuple(line.format(network=NETWORK) for line in DEVICES)
-            machine = replace(machine, devices=devices, folders=(disk.resolve().parent,))
+            machine = replace(machine, devices=DEVICES, folders=(disk.resolve().parent,))
         yield machine
