@@ -94,7 +94,15 @@ def _running(folder: Path, tables: str, *options: str | Path) -> Iterator[_Run]:
     (folder / "system.toml").write_text(f'[[domain]]\n{text}cmdline = "console=ttyS0 quiet"\n{tables}')
     with (folder / "disk").open("wb") as disk:
         disk.truncate(2 * DISK_MIB * MIB)
-    command: list[str | Path] = [SENKA, "run", "system.toml", "--socket=socket", "--no-pace", f"--timeout={TIMEOUT_SECONDS}", *options]
+    command: list[str | Path] = [
+        SENKA,
+        "run",
+        "system.toml",
+        "--socket=socket",
+        "--no-pace",
+        f"--timeout={TIMEOUT_SECONDS}",
+        *options,
+    ]
     here = os.environ | {"TMPDIR": str(folder)}  # where its own folder can be found
     with subprocess.Popen(command, cwd=folder, env=here, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
         try:
