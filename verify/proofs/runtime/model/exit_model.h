@@ -53,7 +53,11 @@ static void expect_ram_fault(void)
 
 static void expect_host_event(void)
 {
-	check(core_scribbles || SHOWN(address) <= SVA_EVENT_SERIAL, "the core learns only of the host's event");
+	/* A real device's event is the vector of the host's interrupt. */
+	uint8_t vector = basic_reason() == REASON_EXTERNAL_INTERRUPT ? FIELD(EXIT_INTERRUPTION_INFO) : world.interrupt;
+
+	check(core_scribbles || SHOWN(address) <= SVA_EVENT_SERIAL || record->address == vector,
+	      "the core learns only of the host's event");
 }
 
 static void expect_crash(void)
