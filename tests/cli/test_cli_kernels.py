@@ -55,7 +55,7 @@ def test_the_initrd_stays_below_the_kernels_limit_and_the_hole(tmp_path, initrd_
     assert guest.unpack("I", guest.entry.esi + 0x218) == (end - 4096,)
     assert [(ram.base, ram.size) for ram in guest.header.ram] == [(0, 3 * GIB), (4 * GIB, 2 * GIB)]
     mmio = [(part.base, part.base + part.size) for part in guest.header.mmio if part.size]
-    assert mmio == [(0xFEC00000, 0xFEC01000)]
+    assert mmio == [(0xFEC00000, 0xFEC01000), (0xFE100000, 0xFE106000)]  # the I/O APIC, and three slots
 
 
 @pytest.mark.parametrize("bits", [32, 64])

@@ -129,6 +129,8 @@ PROOF(entry)
 	enum sva_exit_reason shown = delivery_prepare_entry();
 
 	finish();
+	if (shown == SVA_EXIT_CRASH)
+		expected.address = SVA_CRASH_MONITOR;
 	check_record();
 	check(!vcpu.settled == (shown != RESUME_GUEST), "only a settled vCPU is entered");
 	check(implies(shown == SVA_EXIT_INIT, signals & SIGNAL_INIT), "only an INIT that the guest sent resets it");
