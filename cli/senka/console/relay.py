@@ -16,7 +16,7 @@ from .wire import PROTOCOL_VERSION, WIRE_CONSOLE, WIRE_CONTROL, WIRE_STREAM, Dec
 
 INPUT_WINDOW = 4 * KIB
 MAX_UNREAD = 16 * MIB
-_REQUEST = re.compile(r"(\d{1,10}) ([a-z]{1,16}(?: \d{1,3})?)", re.ASCII)
+_REQUEST = re.compile(r"(\d{1,10}) ([a-z-]{1,16}(?: \d{1,3})?)", re.ASCII)
 
 
 class _Forwarded(Connection):

@@ -1,4 +1,6 @@
 /* Inspecting memory: only the domain's own RAM and the window are reached, and no right is set that the CPU refuses. */
+#include <stdatomic.h> /* first, since it defines _Atomic away */
+
 #include "model/inspected.h"
 
 #include "inspect/pages.c"
