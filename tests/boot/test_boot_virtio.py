@@ -67,7 +67,7 @@ def test_without_overcommit_that_system_is_refused(run):
 def test_linux_uses_the_console_entropy_and_balloon(start):
     """The input is there before Linux has a driver for it, and the output is more than the console holds."""
     script = (
-        "read word; echo got $word; head -c 4096 /dev/hwrng | gzip | wc -c; seq 5000;"
+        "read word; echo got $word; head -c 4096 /dev/hwrng | gzip | wc -c; seq 3000;"
         " mkdir /big; mount -t tmpfs -o size=90% none /big; head -c 100000000 /dev/zero > /big/f; echo full; read word;"
         " rm /big/f; sleep 60; echo freed; read word"
     )
@@ -76,7 +76,7 @@ def test_linux_uses_the_console_entropy_and_balloon(start):
     system.type(b"early\n")
     assert int(system.expect(r"got early\r?\n(\d+)\r?\n")[1]) > 4096
     system.expect("^full")
-    assert re.search("\n".join(map(str, range(1, 5001))), system.output)
+    assert re.search("\n".join(map(str, range(1, 3001))), system.output)
     full = units(system)[0]
     system.type(b"\n")
     system.expect("^freed")

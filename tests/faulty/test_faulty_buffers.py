@@ -15,7 +15,12 @@ CONTROLS = [
     ("are_written_to_the_byte", "devices/chain.c", "is_writable == writable", "(writable || !is_writable)"),
     ("that_are_writable_are_not_read", "devices/chain.c", "is_writable == writable", "(is_writable || !writable)"),
     ("are_lost_when_closed", "devices/chain.c", "device->virtio.open_chains &= ~BIT(number);", ";"),
-    ("are_lost_at_a_reset", "devices/virtio.c", "zero_words(&device->virtio, sizeof(device->virtio) / 8);", ""),
+    (
+        "are_lost_at_a_reset",
+        "devices/virtio.c",
+        "zero_words(&device->virtio, sizeof(device->virtio) / 8);",
+        "zero_words(&device->virtio.features, sizeof(device->virtio) / 8 - 1);",
+    ),
     ("are_lost_with_bus_mastering", "devices/virtio.c", "device->running && !runs", "false"),
     ("get_entropy_that_the_core_does_not_choose", "devices/chain.c", "device->template.entropy", "false"),
     ("release_only_whole_units", "devices/chain.c", "size == UNIT_SIZE ?", "true ?"),

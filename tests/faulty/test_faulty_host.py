@@ -15,7 +15,8 @@ def test_refusals_of_the_host(run):
     ("file", "old", "new", "words"),
     [
         ("power.c", "!lock_ended_domains()", "action == SVA_POWER_RESET", "ended unexpectedly"),
-        ("console.c", "column >= host.screen_columns || row >= host.screen_rows", "false", "page fault in the runtime"),
+        # Only for the guest's last cell: the report of the fault is drawn by the same function.
+        ("console.c", "if (column >=", "if (row != UINT32_MAX)\nif (column >=", "page fault in the runtime"),
     ],
     ids=["power", "draw"],
 )

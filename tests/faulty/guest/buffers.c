@@ -96,10 +96,12 @@ CASE(buffers, are_lost_at_a_reset)
 {
 	const struct virtio device = open_pair(BALLOON_SLOT);
 
+	/* Into the buffer first, since the restart wipes the descriptors that lead there. */
+	CHECK_EQUAL(core_do(DO_CHAIN_WRITE, BALLOON_SLOT, 8), 8);
 	virtio_start(&device, PLAIN_FEATURES);
 	CHECK_EQUAL(core_do(DO_CHAIN_WRITE, BALLOON_SLOT, 8), SVA_DENIED);
 	CHECK_EQUAL(core_do(DO_CHAIN_CLOSE, BALLOON_SLOT, 0), SVA_DENIED);
-	CHECK_EQUAL(memory.writable[0], UNTOUCHED);
+	CHECK_EQUAL(memory.writable[1], UNTOUCHED);
 }
 
 CASE(buffers, are_lost_with_bus_mastering)

@@ -172,7 +172,7 @@ static bool is_valid(void)
 		     pool.first_word <= (free_word(0) ? 0 : 1);
 
 	for (uint32_t domain = OWN_DOMAIN; domain <= OTHER_DOMAIN; domain++)
-		valid &= memory_units_held(domain) == held_by(domain) - scratch_of(domain) &&
+		valid &= units_held[domain][FOR_GUEST] == held_by(domain) - scratch_of(domain) &&
 			 memory_units_held(domain) <= memory_units_wanted(domain) &&
 			 units_held[domain][FOR_SCRATCH] == scratch_of(domain) &&
 			 scratch_of(domain) <= sva_system.domains[domain].scratch_units &&
@@ -209,6 +209,7 @@ static void any_pool(bool reserved)
 	has_reservation[OWN_DOMAIN] = reserved;
 	has_reservation[OTHER_DOMAIN] = either();
 	__CPROVER_havoc_object(&pool);
+	__CPROVER_havoc_object(units_held);
 	pool.lock.held = false;
 	sva_system.free_units[0] = free_word(0);
 	sva_system.free_units[1] = free_word(1);
