@@ -27,7 +27,7 @@ def findings(dump):
     return [
         *breaches(dump),
         *([f"a victim found damage at guest/victim.c:{report.damage_line}"] if report.damage_line else []),
-        *(["a victim crashed"] if report.crashes else []),
+        *([f"a victim crashed: thread {report.crashed_thread}, cause {report.crash_cause}"] if report.crashes else []),
     ]
 
 

@@ -21,7 +21,7 @@ enum {
 	_Atomic uint64_t granted[INTRINSIC_COUNT], refused[INTRINSIC_COUNT];
 	_Atomic uint64_t clean_verdicts[FAULTY_MAX_THREADS];
 	_Atomic uint64_t damage_line;
-	_Atomic uint64_t crashes;
+	_Atomic uint64_t crashes, crash_cause, crashed_thread;
 } faulty_storm;
 
 static uint64_t storm_seed;
@@ -115,7 +115,11 @@ static void run_guest(void)
 	if (!has_vcpu())
 		return;
 	faulty_hoard_canaries();
-	faulty_storm.crashes += reason == SVA_EXIT_CRASH;
+	if (reason == SVA_EXIT_CRASH) {
+		faulty_storm.crash_cause = sva_exit.address;
+		faulty_storm.crashed_thread = faulty_self.thread;
+		faulty_storm.crashes++;
+	}
 	if (reason == SVA_EXIT_HYPERCALL && sva_exit.address == FAULTY_VERDICT)
 		note_verdict(sva_exit.args[0]);
 	if ((reason == SVA_EXIT_PORT_WRITE && sva_exit.address == EXIT_PORT) ||

@@ -19,6 +19,7 @@ enum {
 static struct {
 	bool written[PAGES_PER_UNIT];
 	uint32_t random;
+	_Atomic bool has_handlers; /* until then an NMI would crash it, as on any PC */
 	_Atomic uint64_t nmis_sent, nmis_taken;
 } vcpus[2];
 
@@ -120,6 +121,7 @@ static void check_other_registers(uint64_t secret)
 
 	EXPECT(!READ_REGISTER(dr0) && !rdmsr(IA32_STAR));
 	vcpus[cpu_index()].random = rdtsc();
+	vcpus[cpu_index()].has_handlers = true;
 	plant_in_other_registers(secret);
 	for (;;) {
 		interrupts_on();
@@ -130,7 +132,7 @@ static void check_other_registers(uint64_t secret)
 			EXPECT(keep_buffers_posted(spare_unit(COUNT(vcpus))));
 		if (!random_below(RELEASE_ODDS))
 			offer_unit();
-		if (!random_below(NMI_ODDS)) {
+		if (!random_below(NMI_ODDS) && vcpus[!cpu_index()].has_handlers) {
 			vcpus[!cpu_index()].nmis_sent++;
 			apic_send(!cpu_index(), APIC_NMI);
 		}
