@@ -82,7 +82,10 @@ def test_a_shell_takes_commands_reboots_and_powers_off(start):
 )
 def test_the_log_is_clean_and_time_is_right(run, kernel, model, options):
     started = time.time()
-    domain = linux(f"{REPORT_TIME}; {REPORT_HEALTH}; exit 7", kernel=LINUX / kernel)
+    # The cloud kernel's own thunks against ITS break its W^X check in the first module that it loads on these CPUs.
+    has_thunks = kernel == "vmlinux" and model in ("tigerlake", "sapphire_rapids")
+    words = "quiet indirect_target_selection=off" if has_thunks else "quiet"
+    domain = linux(f"{REPORT_TIME}; {REPORT_HEALTH}; exit 7", words, kernel=LINUX / kernel)
 
     system = run(domain, status=7, cpu_model=model, timeout=LINUX_TIMEOUT, **options)
 
