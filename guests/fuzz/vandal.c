@@ -160,10 +160,11 @@ static void use_ioapic(void)
 
 static void use_hole(void)
 {
+	const struct range pci_devices = {0xfe000000, 0x140000};
 	uint64_t address = within(hole) & -sizeof(uint64_t);
 
 	access_memory(address, random_value());
-	if (*(volatile uint64_t *)address != UINT64_MAX)
+	if (*(volatile uint64_t *)address != UINT64_MAX && address - pci_devices.base >= pci_devices.size)
 		fatal("%#lx does not read as all ones", address);
 }
 
