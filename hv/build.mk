@@ -1,6 +1,6 @@
 # The core, as bitcode. sva-runtime/build.mk generates the code and links it.
 
-CORE_SOURCES := $(sort $(wildcard hv/*.c hv/*/*.c hv/apps/*/*.c))
+CORE_SOURCES := $(sort $(wildcard hv/*.c hv/*/*.c hv/*/*/*.c))
 CORE_BITCODE := $(CORE_SOURCES:%.c=$(B)/%.bc)
 # For Linux's headers of PCI and virtio.
 UAPI_INCLUDES := -idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu

@@ -11,8 +11,8 @@
 #include "peers.h"
 #include "swap/swap.h"
 #include "transfer/transfer.h"
+#include "virtio/basic/terminal.h"
 #include "virtio/service.h"
-#include "virtio/terminal.h"
 
 struct domain domains[SVA_MAX_DOMAINS];
 SVA_DOMAIN_PRIVATE struct domain_identity this_domain;

@@ -5,7 +5,7 @@
 #include "domain.h"
 #include "memory.h"
 #include "swap/swap.h"
-#include "virtio/traffic.h"
+#include "virtio/link/traffic.h"
 
 /* The width of uint64_t is `long` here, but stb_sprintf reads 64 bits for certain only with `ll`. */
 typedef unsigned long long wide_t;

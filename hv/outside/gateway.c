@@ -4,7 +4,7 @@
 #include "control/control.h"
 #include "domain.h"
 #include "transfer/transfer.h"
-#include "virtio/vsock.h"
+#include "virtio/vsock/vsock.h"
 
 #include <string.h>
 

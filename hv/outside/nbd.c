@@ -3,7 +3,7 @@
 #include "control/notice.h"
 #include "outside/nbd_protocol.h"
 #include "outside/server.h"
-#include "virtio/block_request.h"
+#include "virtio/block/request.h"
 
 #include <string.h>
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "streams/layout.h"
-#include "virtio/block_settings.h"
-#include "virtio/channel.h"
+#include "virtio/block/settings.h"
+#include "virtio/link/channel.h"
 
 enum : uint32_t {
 	NBD_JOBS = 8,

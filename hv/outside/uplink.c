@@ -2,7 +2,7 @@
 
 #include "outside/settings.h"
 #include "streams/stream.h"
-#include "virtio/net_offload.h"
+#include "virtio/net/offload.h"
 
 struct uplink {
 	uint8_t *packet; /* the next to go, inside the oldest record; or null */

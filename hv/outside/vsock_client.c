@@ -1,7 +1,7 @@
 #include "outside/vsock_client.h"
 
 #include "base/clock.h"
-#include "virtio/vsock.h"
+#include "virtio/vsock/vsock.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #include "transfer/session.h"
 #include "transfer/state.h"
 #include "transfer/suspension.h"
-#include "virtio/block_map.h"
+#include "virtio/block/map.h"
 
 enum : uint32_t {
 	BREAK_US = 50, /* of work, between two looks at the host's events */

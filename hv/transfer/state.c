@@ -3,7 +3,7 @@
 #include "control/console.h"
 #include "devices/chipset.h"
 #include "transfer/suspension.h"
-#include "virtio/block_overlay.h"
+#include "virtio/block/overlay.h"
 #include "virtio/service.h"
 
 #include <string.h>

@@ -3,7 +3,7 @@
 
 #include "base/piece.h"
 #include "transfer/frames.h"
-#include "virtio/block_settings.h"
+#include "virtio/block/settings.h"
 
 /* A record's place has the id in its lowest byte, the version in the next, and then the index. */
 enum piece_id : uint8_t {

@@ -1,7 +1,6 @@
 # The block device alone, built for the host like the unit tests.
 
-BLOCK_RIG_SOURCES := tests/block/rig.c tests/block/model.c hv/base/piece.c \
-	$(addprefix hv/virtio/block,.c _image.c _map.c _overlay.c _request.c)
+BLOCK_RIG_SOURCES := tests/block/rig.c tests/block/model.c hv/base/piece.c $(wildcard hv/virtio/block/*.c)
 BLOCK_TEST_OBJECTS := $(patsubst %.c,$(B)/block/%.o,$(BLOCK_RIG_SOURCES) tests/block/requests.c tests/unit/check.c)
 
 $(B)/block/%.o: %.c tests/block/build.mk | $(SETUP)

@@ -9,7 +9,7 @@
 #include "control/notice.h"
 #include "memory.h"
 #include "sched/sched.h"
-#include "virtio/block.h"
+#include "virtio/block/block.h"
 #include "virtio/chain.h"
 
 enum {

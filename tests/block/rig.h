@@ -1,7 +1,7 @@
 /* The block device by itself, with stand-ins for the chains and for scratch. These check how they are used. */
 #pragma once
 
-#include "virtio/block_settings.h"
+#include "virtio/block/settings.h"
 
 enum {
 	RIG_MAX_DATA = 3 << 17,

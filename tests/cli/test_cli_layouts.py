@@ -41,7 +41,7 @@ def test_the_devices_are_as_their_headers_say(tmp_path):
         "VSOCK_LINK_SIZE": vsock.LINK_SIZE,
         "GATEWAY_CID": vsock.GATEWAY_CID,
     }
-    headers = ["virtio/block_settings.h", "virtio/net_state.h", "virtio/vsock_state.h", "outside/gateway.h"]
+    headers = ["virtio/block/settings.h", "virtio/net/state.h", "virtio/vsock/state.h", "outside/gateway.h"]
     check(tmp_path, CORE, headers, facts)
 
 

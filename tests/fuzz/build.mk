@@ -29,11 +29,12 @@ $(RUNTIME_FUZZERS:%=$(FUZZ_OUT)/%): $(FUZZ_OUT)/%: $(call fuzz-objects,runtime,t
 $(CORE_FUZZERS:%=$(FUZZ_OUT)/%): $(FUZZ_OUT)/%: $(call fuzz-objects,core,tests/fuzz/%.c)
 $(FUZZ_OUT)/management: $(call fuzz-objects,core,tests/fuzz/no_streams.c tests/fuzz/no_real_devices.c hv/hypapp/log.c)
 $(FUZZ_OUT)/nbd: $(call fuzz-objects,core,$(addprefix hv/,outside/nbd.c outside/vsock_client.c streams/stream.c \
-	virtio/channel.c))
+	virtio/link/channel.c))
 $(FUZZ_OUT)/streams: $(call fuzz-objects,core,$(wildcard hv/streams/*.c) hv/outside/gateway.c hv/domain.c \
 	tests/fuzz/core_state.c)
 $(FUZZ_OUT)/block: $(call fuzz-objects,core,$(BLOCK_RIG_SOURCES))
-$(FUZZ_OUT)/pieces: $(call fuzz-objects,core,$(DEVICE_SOURCES) $(filter-out %/registers.c,$(wildcard hv/virtio/*.c)) \
+$(FUZZ_OUT)/pieces: $(call fuzz-objects,core,$(DEVICE_SOURCES) \
+	$(filter-out %/registers.c,$(wildcard hv/virtio/*.c hv/virtio/*/*.c)) \
 	$(addprefix hv/,base/piece.c control/console.c domain.c msr.c transfer/state.c transfer/suspension.c) \
 	tests/fuzz/core_state.c)
 $(FUZZ_OUT)/terminal: $(call fuzz-objects,core,hv/control/terminal.c hv/control/keyboard.c)

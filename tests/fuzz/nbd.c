@@ -13,8 +13,8 @@
 #include "input.h"
 #include "outside/nbd.h"
 #include "outside/settings.h"
-#include "virtio/block_request.h"
-#include "virtio/vsock.h"
+#include "virtio/block/request.h"
+#include "virtio/vsock/vsock.h"
 
 enum {
 	AREAS = 10, /* of the disk; each has one request at a time */

@@ -29,12 +29,12 @@
 #include "transfer/state.h"
 #include "transfer/transfer.h"
 #include "vcpu.h"
-#include "virtio/block_map.h"
-#include "virtio/block_request.h"
+#include "virtio/block/map.h"
+#include "virtio/block/request.h"
 #include "virtio/interrupts.h"
-#include "virtio/net_state.h"
+#include "virtio/net/state.h"
 #include "virtio/service.h"
-#include "virtio/vsock_state.h"
+#include "virtio/vsock/state.h"
 
 enum : uint32_t {
 	DOMAIN = 1,

@@ -1,8 +1,7 @@
 # The network and socket devices on the host, and the Linux guest of their boot tests (docs/network.md).
 
 NET_OUT := $(B)/tests/net
-NET_DEVICE_SOURCES := hv/base/piece.c $(patsubst %,hv/virtio/%.c,channel net net_carry net_offload net_receive \
-	net_send net_switch vsock vsock_carry vsock_connections vsock_receive vsock_send)
+NET_DEVICE_SOURCES := hv/base/piece.c $(wildcard $(patsubst %,hv/virtio/%/*.c,link net vsock))
 NET_TEST_SOURCES := $(wildcard tests/net/host/*.c)
 NET_TEST_OBJECTS := $(patsubst %.c,$(B)/unit/%.o,$(NET_TEST_SOURCES) tests/unit/check.c)
 NET_DEVICE_OBJECTS := $(NET_DEVICE_SOURCES:%.c=$(NET_OUT)/%.o)

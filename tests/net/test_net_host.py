@@ -12,15 +12,15 @@ NAMES = [name for file in FILES for name in re.findall(r"^TEST\((\w+)\)", file.r
 
 # The test; and a file of hv/virtio/, a text in it and its replacement.
 CONTROLS = {
-    "spoofed_frames_are_dropped": ("net_send.c", "!switch_may_send_from(net->port, frame)", "false"),
-    "unicast_reaches_only_its_owner": ("net_switch.c", "if (destination & MAC_GROUP)", "if (true)"),
-    "no_guest_vouches_for_its_own_checksum": ("net_offload.c", "header->flags &= NET_HDR_F_NEEDS_CSUM;", ""),
-    "checksums_outside_the_payload_are_refused": ("net_offload.c", "< ETHERNET_HEADER_SIZE + IPV4_MIN_HEADER", "< 0"),
-    "a_receiver_cannot_renew_the_senders_patience": ("channel.c", "ring->debt = most;", ""),
-    "a_peer_cannot_renew_the_senders_patience": ("channel.c", "ring->debt = most;", ""),
-    "a_busy_receiver_loses_nothing": ("channel.c", "ring->bytes_since += size;", ""),
-    "a_spoofed_cid_is_dropped": ("vsock_send.c", "header->src_cid != vsock->settings->cid", "false"),
-    "a_stalled_peer_gets_a_prefix_and_a_reset": ("channel.c", "channel->out->breaks++;", ""),
+    "spoofed_frames_are_dropped": ("net/send.c", "!switch_may_send_from(net->port, frame)", "false"),
+    "unicast_reaches_only_its_owner": ("net/switch.c", "if (destination & MAC_GROUP)", "if (true)"),
+    "no_guest_vouches_for_its_own_checksum": ("net/offload.c", "header->flags &= NET_HDR_F_NEEDS_CSUM;", ""),
+    "checksums_outside_the_payload_are_refused": ("net/offload.c", "< ETHERNET_HEADER_SIZE + IPV4_MIN_HEADER", "< 0"),
+    "a_receiver_cannot_renew_the_senders_patience": ("link/channel.c", "ring->debt = most;", ""),
+    "a_peer_cannot_renew_the_senders_patience": ("link/channel.c", "ring->debt = most;", ""),
+    "a_busy_receiver_loses_nothing": ("link/channel.c", "ring->bytes_since += size;", ""),
+    "a_spoofed_cid_is_dropped": ("vsock/send.c", "header->src_cid != vsock->settings->cid", "false"),
+    "a_stalled_peer_gets_a_prefix_and_a_reset": ("link/channel.c", "channel->out->breaks++;", ""),
 }
 
 
@@ -44,7 +44,7 @@ def test_fails_with_the_defence_off(name):
     assert source.count(text) == 1
     folder = BUILD / "tests/net/weakened" / name
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / file).write_text(source.replace(text, replacement))
+    (folder / original.name).write_text(source.replace(text, replacement))
     program = folder / "net-tests"
     program.unlink(missing_ok=True)
     settings = [f"B={BUILD}", f"WEAKENED={folder}", f"ORIGINAL={original}"]

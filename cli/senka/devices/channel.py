@@ -1,4 +1,4 @@
-"""Places the channels of hv/virtio/channel.h: two rings that two devices share."""
+"""Places the channels of hv/virtio/link/channel.h: two rings that two devices share."""
 
 from ctypes import LittleEndianStructure, c_uint16, c_uint32, c_uint64
 from typing import NamedTuple

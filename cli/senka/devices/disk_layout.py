@@ -1,4 +1,4 @@
-"""The layouts of hv/virtio/block_settings.h, under the same names."""
+"""The layouts of hv/virtio/block/settings.h, under the same names."""
 
 from ctypes import LittleEndianStructure, c_char, c_uint32, c_uint64
 

@@ -1,4 +1,4 @@
-"""Network devices, and the switches that join them. The layouts are those of hv/virtio/net_switch.h."""
+"""Network devices, and the switches that join them. The layouts are those of hv/virtio/net/switch.h."""
 
 import hashlib
 import itertools

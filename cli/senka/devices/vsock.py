@@ -1,4 +1,4 @@
-"""Socket devices, and the links between them. The layouts are those of hv/virtio/vsock_state.h."""
+"""Socket devices, and the links between them. The layouts are those of hv/virtio/vsock/state.h."""
 
 import hashlib
 import struct

@@ -2,9 +2,9 @@
 
 #include "control/notice.h"
 #include "domain.h"
-#include "virtio/net.h"
-#include "virtio/net_state.h"
-#include "virtio/vsock_state.h"
+#include "virtio/net/net.h"
+#include "virtio/net/state.h"
+#include "virtio/vsock/state.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "virtio/net_offload.h"
-#include "virtio/traffic.h"
-#include "virtio/vsock.h"
+#include "virtio/link/traffic.h"
+#include "virtio/net/offload.h"
+#include "virtio/vsock/vsock.h"
 
 enum : uint64_t {
 	RIG_GUESTS = 4,

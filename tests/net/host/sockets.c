@@ -1,7 +1,7 @@
 /* A stream arrives whole, or as a prefix and a reset. Packets are made with Linux's own structure. */
 #include "check.h"
 #include "rig.h"
-#include "virtio/vsock_connections.h"
+#include "virtio/vsock/connections.h"
 
 #include <string.h>
 

@@ -12,7 +12,7 @@ SHRINK(BLOCK_SIZE, 8);
 
 static void check_source(const uint8_t *from, uint32_t size);
 
-#include "virtio/block_image.c"
+#include "virtio/block/image.c"
 
 UNWIND(run_at, 0, 4);
 

@@ -17,7 +17,7 @@ static void clear_entries(uint32_t *entries, size_t count)
 		entries[index] = 0;
 }
 
-#include "virtio/block_map.c"
+#include "virtio/block/map.c"
 
 enum {
 	ROOT = 3,

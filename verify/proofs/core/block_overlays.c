@@ -25,7 +25,7 @@ static uint8_t *const scratch[UNITS] = {first_unit, second_unit};
 
 #include "any_piece.h"
 
-#include "virtio/block_overlay.c"
+#include "virtio/block/overlay.c"
 
 static uint32_t units[UNITS], slots[BLOCKS], origins[UNITS * UNIT_BLOCKS], held;
 static uint8_t original[DISK_SIZE], guest[DISK_SIZE];

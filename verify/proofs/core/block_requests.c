@@ -3,7 +3,7 @@
 
 #include "any_piece.h"
 
-#include "virtio/block_request.c"
+#include "virtio/block/request.c"
 
 UNWIND(block_request_answer, 0, 4);
 

@@ -14,7 +14,7 @@ enum {
 extern struct block_state state;
 extern struct block_settings settings;
 
-#include "virtio/block.c"
+#include "virtio/block/block.c"
 
 struct block_state state;
 struct block_settings settings;

@@ -9,7 +9,7 @@ static uint64_t time_now;
 #include "base/clock.h"
 #define clock_now() time_now
 
-#include "virtio/channel.c"
+#include "virtio/link/channel.c"
 
 enum : uint32_t {
 	LONGEST = sizeof(struct channel_record) + CHANNEL_MAX_RECORD,

@@ -8,7 +8,7 @@ UNWIND(send, 0, 3);
 #include "machine.h"
 
 #include "outside/server.h"
-#include "virtio/block_request.h"
+#include "virtio/block/request.h"
 
 #include <string.h>
 

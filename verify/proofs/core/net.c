@@ -15,7 +15,7 @@ UNWIND(net_carry, 0, 3);
 UNWIND(net_resume, 0, 3);
 
 #include "linked_device.h"
-#include "virtio/net_state.h"
+#include "virtio/net/state.h"
 
 enum {
 	PEERS = 2
@@ -36,8 +36,8 @@ static bool header_passed, source_passed;
 #define PIECE_WITHOUT_ARRAYS
 #include "any_piece.h"
 
-#include "virtio/net.c"
-#include "virtio/net_send.c"
+#include "virtio/net/net.c"
+#include "virtio/net/send.c"
 
 /* A store at a variable offset would be one to all of `state`. */
 #define with_buffer(call, own, chain, ...)                                   \
@@ -61,12 +61,12 @@ static void carry_by_cases(const struct chain *chain, uint32_t number)
 				state.receiver.buffers[1].number = (uint16_t)number);
 }
 
-#include "virtio/net_carry.c"
+#include "virtio/net/carry.c"
 
 #define chain_open(...)  with_buffer(chain_open, __VA_ARGS__)
 #define chain_write(...) with_buffer(chain_write, __VA_ARGS__)
 
-#include "virtio/net_receive.c"
+#include "virtio/net/receive.c"
 
 void virtio_serve_when_idle(const struct virtio_device *, uint64_t)
 {

@@ -4,7 +4,7 @@ UNWIND(copy_head, 0, 89);
 UNWIND(put_checksum, 0, 16);
 UNWIND(put_checksum, 1, 4);
 
-#include "virtio/net_offload.h"
+#include "virtio/net/offload.h"
 
 #include <string.h>
 
@@ -19,7 +19,7 @@ static void copy_head(uint8_t *to, const uint8_t *from, size_t size)
 #undef memcpy
 #define memcpy copy_head
 
-#include "virtio/net_offload.c"
+#include "virtio/net/offload.c"
 
 enum : uint32_t {
 	HEADER = sizeof(struct net_header),

@@ -10,7 +10,7 @@ UNWIND(owner_of, 0, 4);
 #undef memcpy
 #define memcpy __builtin_memcpy
 
-#include "virtio/net_switch.c"
+#include "virtio/net/switch.c"
 
 static struct channel_ring ring;
 static struct switch_port port;

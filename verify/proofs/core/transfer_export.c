@@ -4,7 +4,7 @@ OPTION("--unwind 4");
 
 #include "transfer_world.h"
 
-#include "virtio/block_map.h"
+#include "virtio/block/map.h"
 
 #define clock_from_us(microseconds) 1024
 

@@ -6,7 +6,7 @@ UNWIND(thread_bit, 0, 9);
 #include "waking.h"
 
 #include "any_piece.h"
-#include "virtio/block_settings.h"
+#include "virtio/block/settings.h"
 
 #include <string.h>
 

@@ -8,10 +8,10 @@ UNWIND(balloon_serve, 1, 5);
 
 #include "any_piece.h"
 
-#include "virtio/balloon.c"
+#include "virtio/basic/balloon.c"
+#include "virtio/basic/entropy.c"
+#include "virtio/basic/terminal.c"
 #include "virtio/chain.c"
-#include "virtio/entropy.c"
-#include "virtio/terminal.c"
 
 struct sva_chain sva_chain;
 static struct virtio_device the_device = {.layout = layouts};

@@ -4,12 +4,12 @@
 #include "outside/gateway.h"
 #include "outside/nbd.h"
 #include "outside/uplink.h"
-#include "virtio/balloon.h"
-#include "virtio/block.h"
-#include "virtio/entropy.h"
-#include "virtio/net.h"
-#include "virtio/terminal.h"
-#include "virtio/vsock.h"
+#include "virtio/basic/balloon.h"
+#include "virtio/basic/entropy.h"
+#include "virtio/basic/terminal.h"
+#include "virtio/block/block.h"
+#include "virtio/net/net.h"
+#include "virtio/vsock/vsock.h"
 
 static struct device_layout layout;
 

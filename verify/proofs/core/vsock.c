@@ -18,7 +18,7 @@ UNWIND(vsock_deliver_event, 0, 2);
 UNWIND(vsock_reset, 0, 2);
 
 #include "linked_device.h"
-#include "virtio/vsock_state.h"
+#include "virtio/vsock/state.h"
 
 static struct vsock state;
 static struct vsock_link own_link;
@@ -53,11 +53,11 @@ static void *region_at(uint32_t address)
 #define PIECE_WITHOUT_ARRAYS
 #include "any_piece.h"
 
-#include "virtio/vsock.c"
-#include "virtio/vsock_carry.c"
-#include "virtio/vsock_connections.c"
-#include "virtio/vsock_receive.c"
-#include "virtio/vsock_send.c"
+#include "virtio/vsock/carry.c"
+#include "virtio/vsock/connections.c"
+#include "virtio/vsock/receive.c"
+#include "virtio/vsock/send.c"
+#include "virtio/vsock/vsock.c"
 
 static struct vsock_connections *const table = &own_link.connections;
 static const struct vsock_header *const arrived = (const struct vsock_header *)incoming.bytes;

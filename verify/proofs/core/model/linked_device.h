@@ -8,8 +8,8 @@
 
 #include "domain.h"
 #include "virtio/chain.h"
-#include "virtio/channel.h"
-#include "virtio/traffic.h"
+#include "virtio/link/channel.h"
+#include "virtio/link/traffic.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "virtio/channel.h"
+#include "virtio/link/channel.h"
 
 #include "base/clock.h"
 

@@ -1,7 +1,7 @@
-#include "virtio/block.h"
+#include "virtio/block/block.h"
 
-#include "virtio/block_image.h"
-#include "virtio/block_overlay.h"
+#include "virtio/block/image.h"
+#include "virtio/block/overlay.h"
 
 /* Memory never makes a request wait, so one at a time is as fast as any number. */
 struct block_state {

@@ -2,7 +2,7 @@
  * From the guest to its links. This never waits for the guest's own receive buffers: Linux stops taking packets while
  * its replies pile up, so a peer could then wedge the device.
  */
-#include "virtio/vsock_state.h"
+#include "virtio/vsock/state.h"
 
 /* Far more than on a switch, since giving up costs the connections. */
 static const struct channel_patience patience = {.most_us = 1000000, .us_per_kib = 100};

@@ -3,7 +3,7 @@
 
 #include <linux/virtio_blk.h>
 
-#include "virtio/block_settings.h"
+#include "virtio/block/settings.h"
 #include "virtio/chain.h"
 
 enum block_work : uint8_t {

@@ -1,4 +1,4 @@
-#include "virtio/net_offload.h"
+#include "virtio/net/offload.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "virtio/entropy.h"
+#include "virtio/basic/entropy.h"
 
 #include "virtio/chain.h"
 

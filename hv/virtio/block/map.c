@@ -1,4 +1,4 @@
-#include "virtio/block_map.h"
+#include "virtio/block/map.h"
 
 #include <string.h>
 

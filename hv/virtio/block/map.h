@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "virtio/block_settings.h"
+#include "virtio/block/settings.h"
 
 struct block_overlay_use {
 	_Atomic uint32_t slots; /* an export reads it while the guest runs */

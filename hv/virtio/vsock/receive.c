@@ -1,5 +1,5 @@
 /* From the links to the guest: of each connection, all that was sent before a loss, and then a reset. */
-#include "virtio/vsock_state.h"
+#include "virtio/vsock/state.h"
 
 /* One without room for a header and a byte goes back empty. */
 static bool find_buffer(struct vsock *vsock)

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "virtio/chain.h"
-#include "virtio/traffic.h"
-#include "virtio/vsock.h"
-#include "virtio/vsock_connections.h"
+#include "virtio/link/traffic.h"
+#include "virtio/vsock/connections.h"
+#include "virtio/vsock/vsock.h"
 
 enum : uint32_t {
 	VSOCK_RECEIVE_QUEUE = 0, /* each queue has one chain open at most, of the same number */

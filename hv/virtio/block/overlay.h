@@ -1,7 +1,7 @@
 /* An ephemeral disk: its image, under the blocks that the guest has written, which lie in scratch units. */
 #pragma once
 
-#include "virtio/block_request.h"
+#include "virtio/block/request.h"
 
 /* Each moves at most `size` of the request's next bytes, and perhaps none yet. False if the device has stopped. */
 [[nodiscard]] bool block_overlay_read(struct virtio_device *device, struct block_request *request,

@@ -1,4 +1,4 @@
-#include "virtio/vsock_connections.h"
+#include "virtio/vsock/connections.h"
 
 #include <string.h>
 

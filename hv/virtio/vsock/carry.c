@@ -1,5 +1,5 @@
 /* No connection moves with a socket device: virtio's event tells the restored guest that all are gone. */
-#include "virtio/vsock_state.h"
+#include "virtio/vsock/state.h"
 
 enum : uint32_t {
 	VIRTIO_VSOCK_EVENT_TRANSPORT_RESET = 0

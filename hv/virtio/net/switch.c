@@ -1,7 +1,7 @@
-#include "virtio/net_switch.h"
+#include "virtio/net/switch.h"
 
 #include "base/clock.h"
-#include "virtio/net_offload.h"
+#include "virtio/net/offload.h"
 
 #include <string.h>
 

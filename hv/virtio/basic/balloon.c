@@ -1,4 +1,4 @@
-#include "virtio/balloon.h"
+#include "virtio/basic/balloon.h"
 
 #include "virtio/chain.h"
 

@@ -1,6 +1,6 @@
 /* Only the open chains move with a network device. Packets on their way are lost, as on any network. */
-#include "virtio/net.h"
-#include "virtio/net_state.h"
+#include "virtio/net/net.h"
+#include "virtio/net/state.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
-#include "virtio/block_overlay.h"
+#include "virtio/block/overlay.h"
 
 #include <string.h>
 
 #include "control/notice.h"
 #include "memory.h"
-#include "virtio/block_image.h"
-#include "virtio/block_map.h"
+#include "virtio/block/image.h"
+#include "virtio/block/map.h"
 
 enum {
 	UNIT_BLOCKS = SVA_UNIT_SIZE / BLOCK_SIZE,

@@ -1,7 +1,7 @@
 /* One port's view of its switch. The switch has no state of its own: each port has a channel to each other port. */
 #pragma once
 
-#include "virtio/channel.h"
+#include "virtio/link/channel.h"
 
 enum : uint32_t {
 	SWITCH_MAX_PORTS = 64,

@@ -1,5 +1,5 @@
 #include "domain.h"
-#include "virtio/vsock_state.h"
+#include "virtio/vsock/state.h"
 
 #include <string.h>
 

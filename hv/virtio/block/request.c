@@ -1,4 +1,4 @@
-#include "virtio/block_request.h"
+#include "virtio/block/request.h"
 
 enum {
 	REQUEST_QUEUE = 0,

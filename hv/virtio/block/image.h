@@ -1,7 +1,7 @@
 /* Reads the sparse image of a disk that the boot bundle holds. */
 #pragma once
 
-#include "virtio/block_request.h"
+#include "virtio/block/request.h"
 
 /* Gives the request's chain from 1 to `size` of its next bytes. False if the device has stopped. */
 [[nodiscard]] bool block_image_read(struct virtio_device *device, struct block_request *request,

@@ -1,8 +1,8 @@
-#include "virtio/net.h"
+#include "virtio/net/net.h"
 
 #include "base/clock.h"
 #include "domain.h"
-#include "virtio/net_state.h"
+#include "virtio/net/state.h"
 
 #include <string.h>
 

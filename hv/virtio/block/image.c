@@ -1,4 +1,4 @@
-#include "virtio/block_image.h"
+#include "virtio/block/image.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The socket device (virtio 1.2, 5.10), and the records on its channels: each is a header and `len` bytes. */
 #pragma once
 
-#include "virtio/channel.h"
+#include "virtio/link/channel.h"
 
 enum : uint32_t {
 	VSOCK_TYPE_STREAM = 1,

@@ -1,4 +1,4 @@
-#include "virtio/terminal.h"
+#include "virtio/basic/terminal.h"
 
 #include <linux/virtio_console.h>
 

@@ -1,6 +1,6 @@
 /* From the guest to the switch. Every check is made on the core's copy, which is also what the receivers get. */
 #include "control/notice.h"
-#include "virtio/net_state.h"
+#include "virtio/net/state.h"
 
 #include <string.h>
 

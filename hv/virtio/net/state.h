@@ -2,9 +2,9 @@
 #pragma once
 
 #include "virtio/chain.h"
-#include "virtio/net_offload.h"
-#include "virtio/net_switch.h"
-#include "virtio/traffic.h"
+#include "virtio/link/traffic.h"
+#include "virtio/net/offload.h"
+#include "virtio/net/switch.h"
 
 enum : uint32_t {
 	NET_RECEIVE_QUEUE = 0,

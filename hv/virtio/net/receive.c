@@ -1,5 +1,5 @@
 /* From the switch to the guest. A packet stays in its channel until the guest has posted buffers for it. */
-#include "virtio/net_state.h"
+#include "virtio/net/state.h"
 
 enum gathered : int32_t {
 	TOO_FEW_BUFFERS = 0,
