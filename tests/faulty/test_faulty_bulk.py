@@ -18,4 +18,7 @@ def test_no_guests_core_reaches_the_bulk_disk(run, tmp_path):
 @pytest.mark.long
 def test_case_notices_a_runtime_that_lets_it(start, weaken, tmp_path):
     hypervisor = weaken("sva-runtime/host/ports.c", "self.thread->domain == SVA_CONTROL_DOMAIN", "true")
-    start(with_bulk_disk(tmp_path), hypervisor=hypervisor).expect(r"bulk.c:\d+: got 0\w*, expected")
+    system = start(with_bulk_disk(tmp_path), hypervisor=hypervisor)
+    for access in ("a read of no sectors", "a write of no sectors", "reading a register", "writing a register"):
+        system.expect(rf"bulk.c:\d+: got 0\w*, expected \w+ from {access}")
+    system.expect("disk_is_the_control_threads: failed")
