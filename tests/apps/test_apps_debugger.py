@@ -54,6 +54,15 @@ def test_gdb_breaks_steps_watches_and_changes(start, tmp_path):
     assert system.finish().reports("debugged.runs") == ["counting", "result 42", "ok"]
 
 
+def test_a_step_delivers_the_guests_pending_trap_first(start, tmp_path):
+    system, connect = start_for_gdb(start, tmp_path, guest("debugged_itself", inspectable=True))
+    step = ("stepi", "info symbol $pc")
+    output = gdb(connect, "hbreak *debugged_popf", "continue", "delete", *step * 3, "continue", files=[GUEST])
+    places = re.findall(r"^(\w+).* in section ", output, re.MULTILINE)
+    assert places == ["debugged_popf", "debugged_trapped", "trap_stubs"], output
+    assert system.finish().reports("debugged_itself.takes_its_trap") == ["ok"]
+
+
 def test_gdb_interrupts_leaves_and_kills(start, tmp_path):
     system, connect = start_for_gdb(start, tmp_path, DEBUGGED)
     with start_gdb(connect, "continue", "print debugged_rounds[1]", "detach", files=[GUEST]) as first:

@@ -62,3 +62,17 @@ CASE(debugged, runs)
 	CHECK_EQUAL(READ_REGISTER(dr0), OWN_BREAKPOINT);
 	report("result %lu", debugged_result);
 }
+
+/* The first POPF sets TF, and the second clears it. That one still traps, so the trap is pending while TF is clear. */
+void debugged_flags(void);
+extern const char debugged_trapped[];
+asm(".globl debugged_flags, debugged_popf, debugged_trapped\n"
+    "debugged_flags: pushfq; pushfq; orq $0x100, (%rsp)\n"
+    "debugged_popf: popfq; popfq\n"
+    "debugged_trapped: nop; nop; ret");
+
+CASE(debugged_itself, takes_its_trap)
+{
+	CHECK_RAISES(EXCEPTION_DB, debugged_flags());
+	CHECK_EQUAL(this_recovery()->fault.rip, debugged_trapped);
+}
