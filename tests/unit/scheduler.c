@@ -4,6 +4,7 @@
 #include "sim/sim.h"
 
 #include <senka/hypercall.h>
+#include <senka/wire.h>
 
 static uint64_t shares[SVA_MAX_DOMAINS];
 
@@ -224,11 +225,15 @@ TEST(sched_ipis_to_vcpus_that_stay_halted_hold_off_no_host_event)
 	sim_boot((struct sim_machine){.cpus = 2});
 	sim_run(10 * MS);
 
-	uint64_t start = sim_now;
+	const uint64_t requests = 3, start = sim_now, earlier = host_received(WIRE_CONTROL)->length;
 
-	for (int count = 0; count < 3; count++)
+	for (uint64_t count = 0; count < requests; count++)
 		host_ask("hello");
-	CHECK_BETWEEN(sim_now - start, 0, 32 * MS);
+
+	/* It takes no longer than the line needs for the bytes, and the host to notice each reply. */
+	uint64_t bytes = requests * sizeof("1 hello") + host_received(WIRE_CONTROL)->length - earlier;
+
+	CHECK_BETWEEN(sim_now - start, 0, bytes * SIM_BYTE_TIME + requests * HOST_ASK_STEP);
 }
 
 TEST(sched_a_lone_worker_gets_no_ticks)

@@ -309,5 +309,5 @@ void sim_boot(struct sim_machine machine)
 			add_thread(domain, 0);
 	}
 	ram_init(or_default(machine.units, 1024));
-	line_init(or_default(machine.byte_time, 10 * SECOND / 115200));
+	line_init(or_default(machine.byte_time, SIM_BYTE_TIME));
 }

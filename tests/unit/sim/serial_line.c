@@ -236,7 +236,7 @@ const char *host_ask(const char *format, ...)
 	int length = snprintf(line, sizeof(line), "reply %u ", tag);
 
 	for (int step = 0; step < 10000; step++) {
-		sim_run(MS);
+		sim_run(HOST_ASK_STEP);
 
 		const char *reply = strstr(host.received[WIRE_CONTROL].bytes, line);
 

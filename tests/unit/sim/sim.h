@@ -11,6 +11,8 @@ enum : uint64_t {
 	US = 1000,
 	MS = 1000 * US,
 	SECOND = 1000 * MS,
+	SIM_BYTE_TIME = 10 * SECOND / 115200,
+	HOST_ASK_STEP = MS, /* between two looks for a reply */
 };
 
 /* Setting up. */
@@ -29,7 +31,7 @@ struct sim_machine {
 	uint32_t cpus;          /* default 1 */
 	uint32_t cpus_per_core; /* default 1 */
 	uint32_t units;         /* default 1024 */
-	uint64_t byte_time;     /* on the serial line; default 115200 baud */
+	uint64_t byte_time;     /* on the serial line; default SIM_BYTE_TIME */
 };
 
 /* Returns its number. */
