@@ -3,7 +3,7 @@
 FUZZ_SECONDS ?= 300
 FUZZ_OUT := $(B)/fuzz
 RUNTIME_FUZZERS := acpi decoder loader
-CORE_FUZZERS := block devices links management nbd pieces streams swap terminal timers
+CORE_FUZZERS := block debugger devices gateway links management nbd pieces streams swap terminal timers transfer uplink
 # tests/passthrough/build.mk has the objects of pci.
 FUZZERS ?= $(RUNTIME_FUZZERS) $(CORE_FUZZERS) pci
 FUZZER_PROGRAMS := $(addprefix $(FUZZ_OUT)/,$(RUNTIME_FUZZERS) $(CORE_FUZZERS) pci)
@@ -32,6 +32,13 @@ $(FUZZ_OUT)/nbd: $(call fuzz-objects,core,$(addprefix hv/,outside/nbd.c outside/
 	virtio/link/channel.c))
 $(FUZZ_OUT)/streams: $(call fuzz-objects,core,$(wildcard hv/streams/*.c) hv/outside/gateway.c hv/domain.c \
 	tests/fuzz/core_state.c)
+$(FUZZ_OUT)/gateway: $(call fuzz-objects,core,hv/outside/gateway.c)
+$(FUZZ_OUT)/debugger: $(call fuzz-objects,core,hv/apps/debugger/watches.c hv/hypapp/registers.c)
+$(FUZZ_OUT)/transfer: $(call fuzz-objects,core,$(patsubst %,hv/transfer/%.c,import port serve session))
+$(addprefix $(FUZZ_OUT)/,debugger gateway transfer): $(call fuzz-objects,core,hv/streams/stream.c hv/domain.c \
+	tests/fuzz/core_state.c)
+$(FUZZ_OUT)/uplink: $(call fuzz-objects,core,$(addprefix hv/,outside/uplink.c streams/stream.c virtio/link/channel.c \
+	virtio/net/offload.c))
 $(FUZZ_OUT)/block: $(call fuzz-objects,core,$(BLOCK_RIG_SOURCES))
 $(FUZZ_OUT)/pieces: $(call fuzz-objects,core,$(DEVICE_SOURCES) \
 	$(filter-out %/registers.c,$(wildcard hv/virtio/*.c hv/virtio/*/*.c)) \

@@ -9,8 +9,10 @@ from booting import BUILD, LAB
 RUNS = {
     "acpi": 100_000,
     "block": 5_000,
+    "debugger": 50_000,
     "decoder": 1_000_000,
     "devices": 200_000,
+    "gateway": 50_000,
     "links": 10_000,
     "loader": 300_000,
     "management": 60_000,
@@ -21,6 +23,8 @@ RUNS = {
     "swap": 20_000,
     "terminal": 10_000,
     "timers": 200_000,
+    "transfer": 80_000,
+    "uplink": 10_000,
 }
 SOURCES = Path(__file__).parent.glob("*.c")
 FUZZERS = sorted(source.stem for source in SOURCES if "LLVMFuzzerTestOneInput" in source.read_text())
