@@ -40,7 +40,7 @@ def run(tree, action):
     return subprocess.run([sys.executable, "-m", *arguments], cwd=tree, capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize("action", ["gates", "verify", "mutants"])
+@pytest.mark.parametrize("action", ["gates", "verify", "mutants", "trace"])
 def test_a_sound_tree_passes(tree, action):
     done = run(tree, action)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -55,6 +55,8 @@ def test_a_sound_tree_passes(tree, action):
         ("verify", HARNESS, "any(int);", "any(int);\n\tassume(x != x);", "never reached"),
         ("verify", HARNESS, "clamp(x) < 10", "x == x", "never calls clamp()"),
         ("verify", HARNESS, "any(int)", "0", "under 90%"),
+        ("trace", SOURCE, "x > 9", "x > 10", "Counterexample:"),
+        ("trace", SOURCE, "return x", "return y", "failed to find symbol"),
         ("gates", "sva-runtime/gates.S", "\n", "\n\tGATE other, other\n", "sva_other has no PROOF"),
         ("mutants", MUTANTS, "x > 10", "x > 9 + 0", "the mutant survives"),
         ("mutants", SOURCE, "x > 9", "9 < x", "update the mutant loose"),

@@ -88,10 +88,12 @@ def mutate(run: Run, suite: Suite) -> list[bool]:
 
 
 def trace(run: Run, suite: Suite) -> list[bool]:
-    proofs = run.chosen(suite)
-    for proof in proofs:
-        print(cbmc.counterexample(run.lab, proof))
-    return [True] * len(proofs)
+    outcomes = []
+    for proof in run.chosen(suite):
+        holds, account = cbmc.trace(run.lab, proof)
+        print(account)
+        outcomes.append(holds)
+    return outcomes
 
 
 def lint(run: Run, suite: Suite) -> list[bool]:

@@ -35,8 +35,10 @@ def failure(lab: Lab, proof: Proof) -> str | None:
     return _describe(results[0]) if results else None
 
 
-def counterexample(lab: Lab, proof: Proof) -> str:
-    return lab.run_cbmc(proof.program, [*_options(proof), *CHECKS, "--compact-trace"]).stdout
+def trace(lab: Lab, proof: Proof) -> tuple[bool, str]:
+    """Whether the proof holds, and CBMC's own account, with a counterexample if there is one."""
+    done = lab.run_cbmc(proof.program, [*_options(proof), *CHECKS, "--compact-trace"])
+    return done.returncode == 0, done.stdout + done.stderr
 
 
 def reach(lab: Lab, proof: Proof) -> Reach:
