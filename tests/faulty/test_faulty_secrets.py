@@ -9,15 +9,17 @@ from faulty_debugger import debug
 from faulty_dump import UNIT
 from faulty_invariants import breaches
 from faulty_systems import HARDENED, guest
+from manual import blocks
 
 from senka import lab
 from senka.lab.initramfs import LOADER
 from tests.secrets.initrd import CRYPTSETUP, cryptsetup_root
 
 KEY = "/.extra/credentials/disk.key"
+OPEN_THE_DISK = blocks("docs/secrets.md", "sh")[0].strip()
 SCRIPT = (
-    "for module in /modules/*.ko; do insmod $module; done;"
-    f"DM_DISABLE_UDEV=1 /{CRYPTSETUP} open --disable-locks --key-file {KEY} /dev/vda vault &&"
+    "for module in /modules/*.ko; do insmod $module; done; mkdir /run; PATH=$PATH:/usr/sbin;"
+    f"{OPEN_THE_DISK} &&"
     "head -c 16 /dev/mapper/vault && sleep 0.1 && checkpoint &&"
     f"cat {KEY} && sleep 0.1 && checkpoint"
 )
