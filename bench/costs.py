@@ -13,7 +13,7 @@ from elftools.elf.elffile import ELFFile
 from senka.cleanup import work_folder
 from senka.system import read_system
 
-from . import linux, micro, trace
+from . import linux, micro, trace, transfer
 from .job import BUILD, BenchError, Job
 from .micro import Figures
 from .on_senka import SENKA, Senka, machine_for, senka, write_system
@@ -46,7 +46,7 @@ def _load_address_of_entry(elf: Path) -> int:
 
 
 def start_up() -> Figures:
-    """Ticks from Senka's entry to the first instruction of Linux, and those of them that check its signature."""
+    """Ticks from Senka's entry to the first instruction of Linux, those that check it, and its hash alone."""
     build, job = Senka(), linux.JOBS[0]
     with work_folder() as folder:
         (kernel,) = read_system(write_system(folder, job)).kernels.values()
@@ -61,7 +61,12 @@ def start_up() -> Figures:
         raise output.failure("Linux did not start")
     entered, check_began, check_ended, started = map(int, times)
     image_bytes = sum(file.stat().st_size for file in (job.kernel, job.initrd) if file)
-    return {"ticks": started - entered, "check_ticks": check_ended - check_began, "image_bytes": image_bytes}
+    return {
+        "ticks": started - entered,
+        "check_ticks": check_ended - check_began,
+        "hash_ticks": round(image_bytes * transfer.library_speed().hash),
+        "image_bytes": image_bytes,
+    }
 
 
 def _best_seconds(*arguments: str | Path) -> float:

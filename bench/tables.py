@@ -103,9 +103,11 @@ def _events(figures: dict[str, Figures]) -> str:
 
 
 def _start_up(start_up: Figures) -> str:
-    total, check = start_up["ticks"], start_up["check_ticks"]
-    row = [f"{start_up['image_bytes'] / 1e6:.0f} MB", total, check, total - check]
-    return markdown(["kernel and initrd", "ticks", "the signature's check", "all else"], [row])
+    total, alone = start_up["ticks"], start_up["hash_ticks"]
+    row = [f"{start_up['image_bytes'] / 1e6:.0f} MB", total, start_up["check_ticks"], alone, total - alone]
+    return markdown(
+        ["kernel and initrd", "ticks", "the signature's check", "the hash alone", "all but the hash"], [row]
+    )
 
 
 def _commands(commands: list[dict[str, float]]) -> str:

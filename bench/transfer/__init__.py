@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from senka.cleanup import work_folder
 
@@ -21,6 +21,11 @@ NAME = "d0"
 MOST_CIPHER_RATIO = 1.2
 
 
+class TicksPerByte(NamedTuple):
+    cipher: float
+    hash: float
+
+
 @contextmanager
 def _running(system: Path, socket: Path, *options: str) -> Iterator[subprocess.Popen[str]]:
     """It keeps wall time, or an idle guest would live through hours while the host works."""
@@ -32,13 +37,13 @@ def _running(system: Path, socket: Path, *options: str) -> Iterator[subprocess.P
             run.terminate()
 
 
-def _await_guest(run: subprocess.Popen[str]) -> float:
-    """Return the cipher's ticks for a byte."""
+def _await_guest(run: subprocess.Popen[str]) -> TicksPerByte:
     output = ""
     for line in run.stdout or ():
         output += line
         if ready := re.search(READY, output):
-            return int(ready[1]) / int(ready[2])
+            cipher, hash_, size = map(int, ready.groups())
+            return TicksPerByte(cipher / size, hash_ / size)
     raise BenchError(f"the guest did not get ready:\n{output}")
 
 
@@ -61,10 +66,15 @@ def _move(job: Job) -> dict[str, int]:
 
 def _save(job: Job) -> dict[str, float]:
     with work_folder() as folder, _running(write_system(folder, job), folder / "socket") as run:
-        ticks_per_byte = _await_guest(run)
+        ticks_per_byte = _await_guest(run).cipher
         saved = _ctl(folder / "socket", "snapshot", NAME, folder / "snapshot")
     figures = {"bytes": saved["bytes"], "ticks": saved["ticks"]["export_working"], "cli_bytes": saved["cli_bytes"]}
     return figures | {"cipher": round(ticks_per_byte * saved["bytes"])}
+
+
+def library_speed() -> TicksPerByte:
+    with work_folder() as folder, _running(write_system(folder, MOVED["idle"]), folder / "socket") as run:
+        return _await_guest(run)
 
 
 def measure_snapshots() -> dict[str, dict[str, float]]:

@@ -1,6 +1,6 @@
 /*
- * The guest that is saved and moved. It times the runtime's own build of the cipher, fills `data_mib` of its RAM, and
- * then writes to `hot_pages` of that every 10 ms.
+ * The guest that is saved and moved. It times the runtime's own build of the cipher and the hash, fills `data_mib` of
+ * its RAM, and then writes to `hot_pages` of that every 10 ms.
  */
 #include <sodium.h>
 #include <stdio.h>
@@ -10,8 +10,8 @@
 
 enum {
 	PAGE = 4096,
-	CIPHER_BYTES = 1 << 20,
-	CIPHER_ROUNDS = 5,
+	TIMED_BYTES = 1 << 20,
+	TIMED_ROUNDS = 5,
 	HOT_STRIDE = 5, /* in pages, so that they are no single run */
 	PERIOD_US = 10000,
 };
@@ -27,17 +27,28 @@ static size_t setting(const char *name)
 	return strtoul(getenv(name) ?: "0", nullptr, 10);
 }
 
-static unsigned long long cipher_ticks(unsigned char *data)
+static void encrypt_data(unsigned char *data)
 {
 	static const unsigned char key[crypto_aead_chacha20poly1305_ietf_KEYBYTES] = {1}, nonce[12] = {};
 	unsigned char tag[crypto_aead_chacha20poly1305_ietf_ABYTES];
+
+	crypto_aead_chacha20poly1305_ietf_encrypt_detached(data, tag, nullptr, data, TIMED_BYTES, nullptr, 0, nullptr,
+							   nonce, key);
+}
+
+static void hash_data(unsigned char *data)
+{
+	crypto_generichash(data, crypto_generichash_BYTES, data, TIMED_BYTES, nullptr, 0);
+}
+
+static unsigned long long least_ticks(void (*work)(unsigned char *), unsigned char *data)
+{
 	unsigned long long least = -1;
 
-	for (int round = 0; round < CIPHER_ROUNDS; round++) {
+	for (int round = 0; round < TIMED_ROUNDS; round++) {
 		unsigned long long start = __builtin_ia32_rdtsc();
 
-		crypto_aead_chacha20poly1305_ietf_encrypt_detached(data, tag, nullptr, data, CIPHER_BYTES, nullptr, 0,
-								   nullptr, nonce, key);
+		work(data);
 
 		unsigned long long ticks = __builtin_ia32_rdtsc() - start;
 
@@ -51,11 +62,12 @@ int main(void)
 	size_t size = setting("data_mib") << 20, hot = setting("hot_pages");
 	unsigned char *data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	if (data == MAP_FAILED || size < CIPHER_BYTES || hot * HOT_STRIDE * PAGE > size || sodium_init())
+	if (data == MAP_FAILED || size < TIMED_BYTES || hot * HOT_STRIDE * PAGE > size || sodium_init())
 		return 1;
 	for (size_t i = 0; i < size / sizeof(size_t); i++)
 		((size_t *)data)[i] = (i + 1) * 0x9e3779b97f4a7c15;
-	printf("transfer-guest %llu ticks for %d bytes.\n", cipher_ticks(data), CIPHER_BYTES);
+	printf("transfer-guest %llu and %llu ticks for %d bytes.\n", least_ticks(encrypt_data, data),
+	       least_ticks(hash_data, data), TIMED_BYTES);
 	if (!hot)
 		pause(); /* no signal comes */
 	for (;; usleep(PERIOD_US))

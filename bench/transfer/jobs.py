@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..job import BUILD, LINUX_KERNEL, Job
 
-READY = r"transfer-guest (\d+) ticks for (\d+) bytes\."
+READY = r"transfer-guest (\d+) and (\d+) ticks for (\d+) bytes\."
 OPTIONS = (
     "console=ttyS0 loglevel=1 panic=-1 nokaslr mitigations=off idle=halt cryptomgr.notests i8042.nokbd i8042.noaux"
 )

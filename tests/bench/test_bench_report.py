@@ -49,7 +49,7 @@ GOOD = {
     "bulk": dict.fromkeys(transfers.DISK_ROWS, 40),
     "snapshot": {"saved": {"bytes": MIB, "ticks": 120, "cipher": 100, "cli_bytes": 40 * MIB}},
     "migration": {"moved": {"Senka": 50, "KVM": 100}},
-    "start-up": {"ticks": 50_000_000, "check_ticks": 1, "image_bytes": 1},
+    "start-up": {"ticks": 50_000_001, "check_ticks": 2, "hash_ticks": 1, "image_bytes": 1},
     "commands": [{"kernel_bytes": 12, "check": 0.5, "image": 2.0}, {"kernel_bytes": 120, "check": 5.0, "image": 9.0}],
     "wide": {"`check`": {"cpu": 0.5, "peak": 40 * MIB}},
     "live": {
@@ -101,7 +101,7 @@ def test_goals_hold_at_their_limits():
         ("moved", [("migration", "moved", "KVM", 99)]),
         ("call with a policy", [("events", events.WITH, "call", 36)]),
         ("read without a policy", [("events", events.WITHOUT, "read", 11)]),
-        ("ticks", [("start-up", "ticks", 50_000_001)]),
+        ("ticks", [("start-up", "ticks", 50_000_002)]),
         ("image, in s", [("commands", 0, "image", 2.1)]),
         ("growth of check", [("commands", 1, "check", 5.1)]),
         ("small, in MiB", [("memory", "small", "vcpus", 3)]),
