@@ -10,7 +10,7 @@
 
 /* From the linker script. */
 extern char runtime_data[], runtime_end[], core_data[], core_end[];
-extern char core_thread_end[], core_domain_end[], core_control_end[], runtime_thread_end[];
+extern char core_thread_end[], core_domain_end[], core_control_end[], runtime_thread_end[], inspectable_thread_end[];
 
 /* For what the user can put right, so it has no backtrace. */
 #define boot_fail(format, ...)                                            \

@@ -63,8 +63,10 @@ SECTIONS {
 	core_thread_end = CORE_THREAD_BASE + SIZEOF(.core.thread);
 	.core.domain CORE_DOMAIN_BASE (NOLOAD) : { RUNTIME(.bss..window_domain) CORE(.bss.domain) core_domain_end = .; CORE(.bss.control) } :NONE
 	core_control_end = CORE_DOMAIN_BASE + SIZEOF(.core.domain);
-	.sva.thread RUNTIME_THREAD_BASE (NOLOAD) : { RUNTIME(.bss..runtime_thread) } :NONE
-	runtime_thread_end = .;
+	.sva.thread RUNTIME_THREAD_BASE (NOLOAD) : {
+		RUNTIME(.bss..runtime_thread) runtime_thread_end = .; RUNTIME(.bss..inspectable_thread)
+	} :NONE
+	inspectable_thread_end = .;
 	machine_key = MACHINE_KEY;
 
 #define KEEP_UNLOADED(section) section 0 : { *(section) }
@@ -87,4 +89,5 @@ SECTIONS {
 }
 
 ASSERT(runtime_size <= 0x200000, "entry.S maps one large page of the runtime")
-ASSERT(runtime_thread_end <= RUNTIME_STACK_TOP - 0x10000, "the runtime's stack needs a guard")
+ASSERT(inspectable_thread_end <= RUNTIME_STACK_TOP - 0x10000, "the runtime's stack needs a guard")
+ASSERT(core_thread_end <= DATA_STACK_TOP - 0x100000, "the SVA_THREAD_PRIVATE variables exceed 1 MiB")

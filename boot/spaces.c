@@ -142,8 +142,10 @@ struct thread *spaces_add_thread(uint64_t *domain_space, uint32_t domain, int32_
 		boot_fail("CPUs, domains and vCPUs together may number at most %lu", (uint64_t)SVA_MAX_THREADS);
 
 	struct thread *thread = &threads[thread_count];
-	uint64_t *space = pool_take_page();
-	uint64_t stack_size = domain_space && vcpu_index == NO_VCPU ? CRYPTO_STACK_SIZE : RUNTIME_STACK_SIZE;
+	/* A domain's space becomes that of its thread without a guest, whose private parts no other thread shares. */
+	uint64_t *space = domain_space && vcpu_index == NO_VCPU ? domain_space : pool_take_page();
+	uint64_t stack_size = space == domain_space ? CRYPTO_STACK_SIZE : RUNTIME_STACK_SIZE;
+	bool inspectable = domain_space && domains[domain].header.flags & LAUNCH_INSPECTABLE;
 
 	thread->id = thread_count++;
 	thread->domain = domain;
@@ -164,12 +166,13 @@ struct thread *spaces_add_thread(uint64_t *domain_space, uint32_t domain, int32_
 	*tables_entry(space, SELF_MAP_BASE, LEVEL_ROOT) = (uintptr_t)space | MAP_DATA;
 
 	/* The first of these also makes the tables that hold the ephemeral mappings. */
-	tables_populate(space, RUNTIME_THREAD_BASE, (uintptr_t)runtime_thread_end);
+	tables_populate(space, RUNTIME_THREAD_BASE,
+			(uintptr_t)(inspectable ? inspectable_thread_end : runtime_thread_end));
 	tables_populate(space, CORE_THREAD_BASE, (uintptr_t)core_thread_end);
 	tables_populate(space, RUNTIME_STACK_TOP - stack_size, RUNTIME_STACK_TOP);
 	tables_populate(space, CONTROL_STACK_TOP - CORE_STACK_SIZE, CONTROL_STACK_TOP);
 	tables_populate(space, DATA_STACK_TOP - CORE_STACK_SIZE, DATA_STACK_TOP);
-	if (domain_space && domain != SVA_CONTROL_DOMAIN && vcpu_index == NO_VCPU)
+	if (space == domain_space && domain != SVA_CONTROL_DOMAIN)
 		add_session(space, &domains[domain]);
 	return thread;
 }

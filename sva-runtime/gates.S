@@ -108,13 +108,3 @@ space_enter:
 	CLEAR eax, ebx, ecx, edx, ebp, r8d, r9d, r10d, r11d, r12d, r13d, r14d, r15d
 	call core_main
 	ud2
-
-	.section .bss..runtime_thread, "aw", @nobits
-	.balign 8
-	.globl core_stack_pointer
-core_stack_pointer:
-	.skip 8
-core_frame_register:
-	.skip 8
-suspended_stack_pointer:
-	.skip 8

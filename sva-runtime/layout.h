@@ -4,7 +4,7 @@
 /* The window: all that the core can reach. */
 #define CORE_BASE         0x00400000
 #define SCRATCH_UNITS     0x20000000
-#define CORE_THREAD_BASE  0x30000000
+#define CORE_THREAD_BASE  0x37e00000 /* under the same page table as the data stack */
 #define DATA_STACK_TOP    0x38000000
 #define CORE_DOMAIN_BASE  0x40000000 /* a gigabyte, with the links */
 #define CORE_STACK_SIZE   0x2000

@@ -6,6 +6,8 @@
 
 enum : uint32_t {
 	HYPAPP_PLAN_ADDRESS = SVA_REGIONS + 0x10000,
+	HYPAPP_COPIES_ADDRESS = SVA_REGIONS + 0x30000, /* only where a hypapp can have page rights */
+	HYPAPP_COPIES_SIZE = 2 * SVA_PAGE_SIZE,
 	HYPAPP_MAX_CHOSEN = 9, /* with the debugger */
 	HYPAPP_MAX_SETTINGS = 8,
 	HYPAPP_NAME_SIZE = 32, /* of hypapps and keys, with a zero */
@@ -33,6 +35,12 @@ struct hypapp_plan {
 static inline const struct hypapp_plan *hypapp_plan(void)
 {
 	return window_at(HYPAPP_PLAN_ADDRESS);
+}
+
+/* Where the owner of the page rights may keep pages as they were. */
+static inline uint8_t *hypapp_copies(void)
+{
+	return window_at(HYPAPP_COPIES_ADDRESS);
 }
 
 /* Of the hypapp whose event is being handled. */

@@ -4,7 +4,8 @@
 
 __attribute__((section(".bss..window_domain"))) _Atomic uint64_t sva_blocked_write;
 
-static THREAD_PRIVATE uint64_t diverted[SVA_PAGE_SIZE / 8];
+/* Of each thread, but mapped only in an inspectable domain. */
+__attribute__((section(".bss..inspectable_thread"))) static uint64_t diverted[SVA_PAGE_SIZE / 8];
 
 enum sva_status inspect_copy(uint64_t physical, uint32_t window, uint32_t size, uint8_t writes)
 {

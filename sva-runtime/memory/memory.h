@@ -20,7 +20,7 @@ enum frame_use : uint8_t {
 	FRAME_SCRATCH, /* its owner's core may map it */
 };
 
-enum frame_access {
+enum frame_access : uint8_t {
 	FRAME_READ,
 	FRAME_WRITE,
 	FRAME_ACCESSES

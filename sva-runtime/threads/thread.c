@@ -6,6 +6,7 @@
 struct thread threads[SVA_MAX_THREADS];
 uint32_t thread_count;
 THREAD_PRIVATE struct self self;
+THREAD_PRIVATE uint64_t core_stack_pointer, core_frame_register, suspended_stack_pointer; /* for gates.S */
 
 static void arrive(void)
 {

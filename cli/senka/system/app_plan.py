@@ -3,7 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..apps.layout import DEBUG_STREAM, HYPAPP_PLAN_ADDRESS, TRACE_STREAM, HypappChoice, HypappPlan, HypappSetting
+from ..apps.layout import (
+    DEBUG_STREAM,
+    HYPAPP_COPIES_ADDRESS,
+    HYPAPP_COPIES_SIZE,
+    HYPAPP_PLAN_ADDRESS,
+    TRACE_STREAM,
+    HypappChoice,
+    HypappPlan,
+    HypappSetting,
+)
 from ..bundle_format import SvaRange
 from ..config import Domain
 from ..errors import SettingError
@@ -78,3 +87,5 @@ def plan_apps(
             on_exits = bool(domain.app) or (readers.gdb and number == 1)
             plan = HypappPlan(len(choices), on_exits, _image(kernels[domain.name]), tuple(choices))
         regions.constant(number, bytes(plan), at=HYPAPP_PLAN_ADDRESS)
+        if domain.app and domain.page_size == "4K":
+            regions.private(number, HYPAPP_COPIES_SIZE, at=HYPAPP_COPIES_ADDRESS)

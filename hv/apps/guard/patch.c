@@ -2,6 +2,7 @@
 
 #include "apps/guard/jump_table.h"
 #include "hypapp/hypapp.h"
+#include "hypapp/layout.h"
 
 #include <string.h>
 
@@ -15,7 +16,6 @@ SVA_DOMAIN_PRIVATE static struct {
 	_Atomic uint64_t waiting; /* a bit for each vCPU that is held for it */
 	bool is_open;
 	struct jump_site site;
-	uint8_t pages[2 * SVA_PAGE_SIZE]; /* as they were */
 } patch;
 
 static uint64_t first_page(void)
@@ -72,7 +72,7 @@ bool patch_attend(void)
 	}
 	if ((uint32_t)__builtin_popcountll(patch.waiting) < this_domain.vcpu_count - 1)
 		return true;
-	if (hypapp_read_physical(first_page(), patch.pages, pages_size()) != SVA_OK ||
+	if (hypapp_read_physical(first_page(), hypapp_copies(), pages_size()) != SVA_OK ||
 	    sva_guest_watch(SVA_WATCH_STEP, true) != SVA_OK) {
 		hypapp_log("cannot follow a static key's change: this CPU has no monitor trap flag");
 		hypapp_stop_domain();
@@ -86,13 +86,13 @@ bool patch_attend(void)
 static bool only_the_site_has_changed(void)
 {
 	uint8_t now[CHECKED_AT_A_TIME];
-	uint8_t *site = patch.pages + patch.site.address % SVA_PAGE_SIZE;
+	uint8_t *site = hypapp_copies() + patch.site.address % SVA_PAGE_SIZE;
 	bool allowed = hypapp_read_physical(patch.site.address, site, patch.site.size) == SVA_OK &&
 		       jump_site_allows(&patch.site, site);
 
 	for (uint32_t done = 0; allowed && done < pages_size(); done += sizeof(now))
 		allowed = hypapp_read_physical(first_page() + done, now, sizeof(now)) == SVA_OK &&
-			  memcmp(now, patch.pages + done, sizeof(now)) == 0;
+			  memcmp(now, hypapp_copies() + done, sizeof(now)) == 0;
 	return allowed;
 }
 

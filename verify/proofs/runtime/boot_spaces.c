@@ -76,7 +76,7 @@ void tables_populate(uint64_t *root, uint64_t start, uint64_t end)
 
 void tables_share(uint64_t *root, uint64_t *from, uint64_t address, enum table_level level)
 {
-	if (watched >> level != address >> level)
+	if (watched >> level != address >> level || root == from)
 		return;
 	spaces[index_of(root)].shares = true;
 	spaces[index_of(root)].source = index_of(from);
@@ -112,7 +112,7 @@ static bool is_in(uint64_t start, uint64_t size)
 
 static uint32_t add_thread(uint64_t *domain_space, uint32_t domain, int32_t vcpu)
 {
-	uint32_t space = pages_taken;
+	uint32_t space = domain_space && vcpu == NO_VCPU ? index_of(domain_space) : pages_taken;
 	const struct thread *thread = spaces_add_thread(domain_space, domain, vcpu);
 
 	check(thread->root == ((uintptr_t)&pool[space] | (thread->id + 1)), "each thread has its own root and PCID");
@@ -135,6 +135,10 @@ PROOF(address_spaces)
 	uint64_t *control_root = spaces_build_domain(&control), *root = spaces_build_domain(&mine);
 	uint32_t global = index_of(global_space), domain = index_of(root);
 	uint32_t idle = add_thread(NULL, SVA_NO_DOMAIN, NO_VCPU), manager = add_thread(control_root, 0, NO_VCPU);
+
+	domains[mine.id].header.flags = mine.header.flags;
+	add_thread(root, mine.id, NO_VCPU);
+
 	uint32_t thread = add_thread(root, mine.id, 0);
 
 	spaces_build_domain(&other);

@@ -12,8 +12,10 @@ SHRINK(HYPAPP_IMAGE_RANGES, 1);
 #include "hypapp/layout.h"
 
 static struct hypapp_plan plan;
+static uint8_t copies[HYPAPP_COPIES_SIZE];
 
-#define hypapp_plan() (&plan)
+#define hypapp_plan()   (&plan)
+#define hypapp_copies() copies
 
 struct domain domains[SVA_MAX_DOMAINS];
 struct thread *this_thread;
@@ -22,6 +24,7 @@ static inline void any_vcpu(void)
 {
 	any_identity();
 	havoc(plan);
+	__CPROVER_havoc_object(copies);
 	havoc(sva_exit);
 	havoc(domains[OWN_DOMAIN]);
 	this_domain.state = &domains[OWN_DOMAIN];

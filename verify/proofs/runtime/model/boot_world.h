@@ -3,30 +3,32 @@
 
 #include "base.h"
 
-#define LINKER_SYMBOLS(X)  \
-	X(core_text)       \
-	X(core_rodata)     \
-	X(core_data)       \
-	X(core_end)        \
-	X(core_thread_end) \
-	X(core_domain_end) \
-	X(core_control_end) X(runtime_text) X(runtime_rodata) X(runtime_data) X(runtime_end) X(runtime_thread_end)
+#define LINKER_SYMBOLS(X)   \
+	X(core_text)        \
+	X(core_rodata)      \
+	X(core_data)        \
+	X(core_end)         \
+	X(core_thread_end)  \
+	X(core_domain_end)  \
+	X(core_control_end) \
+	X(runtime_text) X(runtime_rodata) X(runtime_data) X(runtime_end) X(runtime_thread_end) X(inspectable_thread_end)
 
 #define AS_VARIABLE(name) char(*name##_at)[];
 LINKER_SYMBOLS(AS_VARIABLE)
 
-#define core_text          (*core_text_at)
-#define core_rodata        (*core_rodata_at)
-#define core_data          (*core_data_at)
-#define core_end           (*core_end_at)
-#define core_thread_end    (*core_thread_end_at)
-#define core_domain_end    (*core_domain_end_at)
-#define core_control_end   (*core_control_end_at)
-#define runtime_text       (*runtime_text_at)
-#define runtime_rodata     (*runtime_rodata_at)
-#define runtime_data       (*runtime_data_at)
-#define runtime_end        (*runtime_end_at)
-#define runtime_thread_end (*runtime_thread_end_at)
+#define core_text              (*core_text_at)
+#define core_rodata            (*core_rodata_at)
+#define core_data              (*core_data_at)
+#define core_end               (*core_end_at)
+#define core_thread_end        (*core_thread_end_at)
+#define core_domain_end        (*core_domain_end_at)
+#define core_control_end       (*core_control_end_at)
+#define runtime_text           (*runtime_text_at)
+#define runtime_rodata         (*runtime_rodata_at)
+#define runtime_data           (*runtime_data_at)
+#define runtime_end            (*runtime_end_at)
+#define runtime_thread_end     (*runtime_thread_end_at)
+#define inspectable_thread_end (*inspectable_thread_end_at)
 
 #include "boot.h"
 
@@ -54,6 +56,7 @@ static void any_image(void)
 	runtime_data_at = pages_after(runtime_rodata_at);
 	runtime_end_at = pages_after(runtime_data_at);
 	runtime_thread_end_at = (void *)(RUNTIME_THREAD_BASE + (any(uint8_t) % 16 + 1) * PAGE_SIZE);
+	inspectable_thread_end_at = (void *)((uintptr_t)runtime_thread_end_at + PAGE_SIZE);
 	host.load_address = any(uint16_t) * PAGE_SIZE;
 }
 
