@@ -96,5 +96,10 @@ class Owner:
         """Return 32 bytes that say nothing about those of another purpose (16 characters at most) or subject."""
         return blake2b(subject, digest_size=KEY_SIZE, key=self.snapshot_key, person=purpose.encode()).digest()
 
+    @property
+    def boot_image_mark(self) -> str:
+        """By which the driver domain knows one. No guest has it, so none can write it to a disk to stop that domain."""
+        return self.derive("boot image mark").hex()
+
     def machine_key(self, machine_id: bytes) -> bytes:
         return self.derive("machine key", machine_id)

@@ -73,6 +73,14 @@ def test_guests_wait_while_the_driver_domain_restarts(start, tmp_path, private):
 
 
 @pytest.mark.long
+def test_driver_domain_knows_the_cd_that_its_machine_booted_from(start, tmp_path):
+    writer = ledger("ledger.write", {"serial": SERIAL, "size": "4M"})
+    top, path = {"driver": {"ports": ["ata0", "ata1"]}}, new_disk(tmp_path / "drive.raw", "4M")
+    system = start(writer, top=top, rehearse=path, timeout=LINUX_TIMEOUT)
+    assert system.expect(r"serving (.*)\n")[1].startswith("nothing: sr0 holds a boot image of yours")
+
+
+@pytest.mark.long
 def test_driver_domain_serves_an_nvme_disk_and_carries_tcp_over_an_e1000e(tmp_path):
     """The far end's TCP drops what has a wrong checksum. The guest leaves those, and segmentation, to the card."""
     path = new_disk(tmp_path / "drive.raw", "4M")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..bundle_format import SVA_DIGEST_SIZE
 from ..lab import run_tool
+from ..owner import Owner
 from ..system import System
 from ..system.installed_apps import check_apps
 from . import secure_boot
@@ -63,6 +64,6 @@ def write_boot_image(
     modules, script = grub_program(host)
     prelude = [INSTALL_MADT] if madt else []
     program = _signed_program(folder, host, prelude) if signed else None
-    image = write_grub_image(folder, modules, [*prelude, *script], program)
+    image = write_grub_image(folder, modules, [*prelude, *script], program, Owner.load().boot_image_mark)
     shutil.rmtree(tree)
     return BootImage(image, machine_id)

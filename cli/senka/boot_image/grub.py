@@ -88,7 +88,7 @@ def read_efi_program(folder: Path, image: Path) -> Path:
 
 
 def write_grub_image(
-    folder: Path, modules: Sequence[str], script: Sequence[str], signed: SignedProgram | None = None
+    folder: Path, modules: Sequence[str], script: Sequence[str], signed: SignedProgram | None = None, mark: str = ""
 ) -> Path:
     """Return an image of `folder`/tree that runs the script's commands, which `modules` provide, and boots."""
     volume_uuid = _volume_uuid(folder / "tree", script)
@@ -100,6 +100,7 @@ def write_grub_image(
         folder,
         *FIXED_CLOCK,
         *("xorriso", "-no_rc", "-as", "mkisofs", "-quiet", "-r", "-V", "SENKA", "-o", "boot.iso"),
+        *("-volset", mark),
         f"--modification-date={volume_uuid.replace('-', '')}",
         *("--set_all_file_dates", f"{FILE_DATE:%Y%m%d%H%M%S}00"),
         *("-b", "bios.img", "-no-emul-boot", "-boot-load-size", "4", "-boot-info-table", "--grub2-boot-info"),

@@ -8,6 +8,7 @@ from ..config.driver import Driver
 from ..config.net import Net
 from ..devices.outside import disk_ports
 from ..errors import SettingError
+from ..owner import Owner
 from .initrd import FLAVOUR, initrd
 from .legacy_devices import DEVICES, module_orders
 
@@ -62,6 +63,7 @@ def driver_domain(domains: list[Domain], keys: Driver) -> DriverDomain | None:
     pci = [name for name in classes if name not in covered] if keys.pci is None else keys.pci
     orders += [*module_orders(keys.ports), *(["senka.bridge"] * networked), *(["senka.shell"] * keys.shell)]
     orders += [f"senka.address={keys.address},{keys.port}"] * bool(keys.address)
+    orders += [f"senka.mark={Owner.load().boot_image_mark}"]
     table = {
         "name": NAME,
         "kernel": lab.kernel(FLAVOUR) / "vmlinuz",

@@ -4,6 +4,7 @@
 #                                             for writable or not, or swap
 #   senka.bridge                              join the virtio network device to the machine's
 #   senka.address=ADDRESS/LENGTH,PORT         take that address there, and relay that port to the core
+#   senka.mark=TEXT                           what marks the owner's boot images
 #   senka.shell                               end with a shell on the console
 #   senka.module=NAME[,PARAMETER]             load the driver of a device that cannot be found by asking
 export PATH=/usr/bin:/bin
@@ -15,13 +16,14 @@ mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 read -r orders < /proc/cmdline
 
-disks='' bridged='' address='' shell=''
+disks='' bridged='' address='' shell='' mark=''
 for order in $orders; do
 	value=${order#*=}
 	case $order in
 	senka.disk=*) disks="$disks $value" ;;
 	senka.bridge) bridged=no ;;
 	senka.address=*) address=$value ;;
+	senka.mark=*) mark=$value ;;
 	senka.shell) shell=yes ;;
 	senka.module=*) modprobe ${value//,/ } ;;
 	esac
@@ -41,6 +43,31 @@ load_drivers() {
 # The drive's own number: names change between boots, and a guest could forge whatever is written on a disk.
 serial_of() {
 	{ cat "$1/device/serial" || tail -c +5 "$1/device/vpd_pg80"; } 2> /dev/null | tr -cd 'A-Za-z0-9._-'
+}
+
+# Sets `exposed` to a drive that has a boot image's first volume descriptor. One that was read is left in peace.
+find_boot_image() {
+	for disk in /sys/block/*; do
+		[ -e "$disk/dev" ] && [ -e "$disk/device" ] || continue
+		case " $harmless " in *" $disk "*) continue ;; esac
+		exposed=${disk##*/}
+		dd "if=/dev/$exposed" of=/descriptor bs=32k skip=1 count=1 2> /dev/null || continue
+		strings /descriptor | grep -qF "$mark" && return
+		harmless="$harmless $disk"
+	done
+	return 1
+}
+
+# Such an image has a machine's key, and is what the machine trusts at its next boot. So nothing that guests or the
+# network send may be handled here while one is within reach.
+stop_for_boot_image() {
+	find_boot_image || return
+	kill -9 -1 2> /dev/null
+	ip link del outside 2> /dev/null
+	echo "serving nothing: $exposed holds a boot image of yours, whose key this domain must not reach." \
+		"Take it out; or boot from a USB stick and erase it; or name other controllers in the key pci of [driver]"
+	while find_boot_image; do sleep 2; done
+	reboot -f
 }
 
 list_disks() {
@@ -133,8 +160,9 @@ relay() {
 	done
 }
 
-[ "$disks" ] && modprobe -a vmw_vsock_virtio_transport sd_mod
-[ "$address" ] && modprobe vmw_vsock_virtio_transport
+modprobe cdrom autoclose=0 # or looking for a CD would pull it in again
+modprobe -qa sd_mod sr_mod mmc_block
+[ "$disks$address" ] && modprobe vmw_vsock_virtio_transport
 if [ "$bridged" ]; then
 	modprobe -a virtio_net bridge
 	ip link add outside type bridge
@@ -144,6 +172,7 @@ fi
 rounds=0
 while [ "$disks" ] || [ "$bridged" = no ]; do
 	load_drivers
+	stop_for_boot_image
 	list_disks
 	[ "$bridged" ] && join_interfaces
 	if [ "$address" ] && [ "$bridged" = yes ]; then
@@ -159,6 +188,8 @@ while [ "$disks" ] || [ "$bridged" = no ]; do
 	sleep 1
 done
 echo ready
+# Some drives are slow to appear.
+while sleep 5; do stop_for_boot_image; done &
 while :; do
 	if [ "$shell" ]; then setsid cttyhack sh; else sleep 1000000; fi
 done

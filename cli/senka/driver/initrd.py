@@ -9,10 +9,10 @@ from ..lab import cache, host, initramfs, kernel_modules
 
 FLAVOUR = "amd64"
 INIT = Path(__file__).with_name("init.sh")
-MODULES = ("virtio_net", "vmw_vsock_virtio_transport", "bridge", "sd_mod", "pata_legacy", "ne2k-pci")
+MODULES = ("virtio_net", "vmw_vsock_virtio_transport", "bridge", "sd_mod", "sr_mod", "pata_legacy", "ne2k-pci")
 # For devices on PCI. Only a few of these are ever loaded, so they stay packed.
 PCI_DRIVERS = ("ata", "nvme/host", "net/ethernet", "net/phy", "net/usb", "usb/host", "usb/storage")
-PCI_MODULES = ("megaraid_sas", "mpt3sas", "smartpqi", "hpsa")
+PCI_MODULES = ("megaraid_sas", "mpt3sas", "smartpqi", "hpsa", "sdhci-pci", "mmc_block")
 
 
 def _add_modules(tree: Path, *, pci: bool) -> None:
