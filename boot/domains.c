@@ -38,7 +38,7 @@ void domains_create(const struct bundle *bundle)
 		spaces_add_region(spaces, &regions[i], (uintptr_t)bundle);
 	for (uint32_t id = 0; id <= bundle->domain_count; id++)
 		create_threads(&domains[id], spaces[id]);
-	spaces_add_machine_key(&threads[domains[SVA_CONTROL_DOMAIN].first_vcpu_thread - 1], bundle);
+	spaces_add_machine_key(spaces[SVA_CONTROL_DOMAIN], bundle);
 	copy_bytes(owner_key, bundle->owner_key, sizeof(owner_key));
 	copy_bytes(boot_system()->machine_id, bundle->machine_id, sizeof(bundle->machine_id));
 	boot_system()->domain_count = bundle->domain_count + 1;

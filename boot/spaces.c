@@ -123,11 +123,10 @@ void spaces_add_region(uint64_t *const *domain_spaces, const struct bundle_regio
 	}
 }
 
-void spaces_add_machine_key(const struct thread *control, const struct bundle *bundle)
+void spaces_add_machine_key(uint64_t *control_space, const struct bundle *bundle)
 {
 	static_assert(offsetof(struct bundle, machine_key) == MACHINE_KEY % PAGE_SIZE);
-	*tables_entry((uint64_t *)(control->root & PTE_ADDRESS), MACHINE_KEY, LEVEL_PAGE) =
-		(uintptr_t)bundle | MAP_CONSTANT;
+	*tables_entry(control_space, MACHINE_KEY, LEVEL_PAGE) = (uintptr_t)bundle | MAP_CONSTANT;
 }
 
 static void add_session(uint64_t *space, struct domain *domain)

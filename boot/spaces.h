@@ -59,7 +59,7 @@ uintptr_t spaces_map_registers(uint64_t physical, uint64_t size);
 struct device *spaces_add_device(uint64_t *space, struct domain *domain, uint32_t slot);
 /* The domains' threads come after this. `bundle` is its physical address. */
 void spaces_add_region(uint64_t *const *domain_spaces, const struct bundle_region *region, uint64_t bundle);
-void spaces_add_machine_key(const struct thread *control, const struct bundle *bundle);
+void spaces_add_machine_key(uint64_t *control_space, const struct bundle *bundle);
 /* `domain_space` is null for an idle thread. */
 struct thread *spaces_add_thread(uint64_t *domain_space, uint32_t domain, int32_t vcpu_index);
 

@@ -103,10 +103,17 @@ static int32_t pass_over_ram(uint32_t window)
 		is_held(true);
 	session->unit_address = session->next + (session->next < ram[0].size ? ram[0].base : ram[1].base - ram[0].size);
 	session->next += UNIT_SIZE;
-	if (ram_take_changes((gpa_t){session->unit_address}, session->number, session->changed)) {
-		session->pages_left = PAGES_PER_UNIT;
-		session->protected_at = frame_shoot_down(self.domain->id);
-	}
+
+	gpa_t start = {session->unit_address};
+	struct sva_record_head zeros = {.place = start.raw, .kind = SVA_RECORD_ZEROS, .pages = PAGES_PER_UNIT};
+
+	if (!ram_take_changes(start, session->number, session->changed))
+		return SVA_EXPORT_NOTHING;
+	/* If it is bound after this, it is writable, and so counts as changed in the next pass. */
+	if (ram_starts_blank(start) && !ram_binding(start)->unit)
+		return send(window, zeros, NULL);
+	session->pages_left = PAGES_PER_UNIT;
+	session->protected_at = frame_shoot_down(self.domain->id);
 	return SVA_EXPORT_NOTHING;
 }
 

@@ -163,10 +163,9 @@ struct thread *spaces_add_thread(uint64_t *domain_space, uint32_t domain, int32_
 	return &threads[thread_count++];
 }
 
-void spaces_add_machine_key(const struct thread *control, const struct bundle *bundle)
+void spaces_add_machine_key(uint64_t *control_space, const struct bundle *bundle)
 {
-	check(control < &threads[thread_count] && control->domain == SVA_CONTROL_DOMAIN,
-	      "only the control thread gets the machine's key");
+	check(control_space == &domain_spaces[SVA_CONTROL_DOMAIN], "only the control thread gets the machine's key");
 }
 
 void copy_bytes(void *to, const void *from, size_t size)

@@ -249,9 +249,7 @@ PROOF(device_memory)
 
 PROOF(machine_key_mapping)
 {
-	struct thread control = {.root = (uintptr_t)pool_take_page()};
-
 	watched = MACHINE_KEY;
-	spaces_add_machine_key(&control, (const struct bundle *)PAGE_SIZE);
+	spaces_add_machine_key(pool_take_page(), (const struct bundle *)PAGE_SIZE);
 	check(spaces[0].entry == (PAGE_SIZE | MAP_CONSTANT), "the key is read-only, and not global in the TLB");
 }

@@ -1,6 +1,10 @@
 /* An export is whole: one page is watched, and stands for all. */
 #include "model/session_world.h"
 
+static struct binding some_binding;
+
+#define ram_binding(address) (&some_binding)
+
 #include "transfer/export.c"
 
 UNWIND(send_pages, 0, 5);
@@ -153,6 +157,7 @@ static void any_export(void)
 	shows = either();
 	is_absent = either();
 	is_blank = either();
+	some_binding.unit = is_absent ? either() : 1;
 	havoc(passed_epoch);
 	havoc(new_epoch);
 	__CPROVER_havoc_object(unit_words);
