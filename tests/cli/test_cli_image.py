@@ -51,7 +51,9 @@ def test_image_replaces_only_an_image_and_keeps_it_private(tmp_path, unhardened)
     for _ in range(2):
         assert senka("image", *unhardened, "-o", output).returncode == 0
     assert stat.S_IMODE(output.stat().st_mode) == 0o600
-    for wrong in (tmp_path / "system.toml", tmp_path, tmp_path / "absent/out.iso"):
+    installer = tmp_path / "installer.iso"
+    installer.write_bytes(output.read_bytes().replace(b"SENKA ", b"DEBIAN", 1))
+    for wrong in (tmp_path / "system.toml", installer, tmp_path, tmp_path / "absent/out.iso"):
         assert senka("image", *unhardened, "-o", wrong).returncode == 2
     assert (tmp_path / "system.toml").read_text().startswith("[[domain]]")
 

@@ -13,6 +13,8 @@ from ..sizes import KIB, MIB, align_up
 
 HYBRID_MBR = "/usr/lib/grub/i386-pc/boot_hybrid.img"
 EFI_PROGRAM = "EFI/BOOT/BOOTX64.EFI"
+VOLUME_NAME = "SENKA"
+VOLUME_NAME_OFFSET, VOLUME_NAME_SIZE = 0x8028, 32  # ECMA-119, "Primary Volume Descriptor"
 SECTOR_SIZE = 512
 FAT_OVERHEAD = 64 * KIB
 FAT_TRACK_SECTORS = 32
@@ -79,6 +81,13 @@ def _make_efi_partition(
     run_tool(folder, *FIXED_CLOCK, "mcopy", "-i", "tree/efi.img", "-s", "EFI", "::")
 
 
+def is_grub_image(path: Path) -> bool:
+    """Whether `write_grub_image` made it."""
+    with path.open("rb") as file:
+        file.seek(VOLUME_NAME_OFFSET)
+        return file.read(VOLUME_NAME_SIZE) == VOLUME_NAME.encode().ljust(VOLUME_NAME_SIZE)
+
+
 def read_efi_program(folder: Path, image: Path) -> Path:
     """Copy it out of an image, into `folder`."""
     extract = ["xorriso", "-no_rc", "-osirrox", "on", "-indev", f"stdio:{image.resolve()}", "-extract", "/efi.img"]
@@ -99,7 +108,7 @@ def write_grub_image(
     run_tool(
         folder,
         *FIXED_CLOCK,
-        *("xorriso", "-no_rc", "-as", "mkisofs", "-quiet", "-r", "-V", "SENKA", "-o", "boot.iso"),
+        *("xorriso", "-no_rc", "-as", "mkisofs", "-quiet", "-r", "-V", VOLUME_NAME, "-o", "boot.iso"),
         *("-volset", mark),
         f"--modification-date={volume_uuid.replace('-', '')}",
         *("--set_all_file_dates", f"{FILE_DATE:%Y%m%d%H%M%S}00"),

@@ -15,8 +15,6 @@ from .options import AllowUnhardened, Baud, HiddenFeatures, HypervisorFile, Syst
 
 UART_REGISTERS = 8
 MAX_DIVISOR = 255
-ISO_MAGIC_OFFSET = 0x8001
-ISO_MAGIC = b"CD001"
 
 
 class WhenDone(StrEnum):
@@ -43,15 +41,14 @@ def _parse_port(text: str) -> int:
 
 def _check_output(output: Path) -> None:
     """Only an earlier image is replaced, so that a slip cannot destroy a kernel, a system.toml or a disk."""
+    from ..boot_image.grub import is_grub_image
+
     if not output.parent.is_dir() or not os.access(output.parent, os.W_OK):
         raise InputError(f"cannot write in the folder {output.parent}; choose another --output")
     if output.exists() and not output.is_file():
         raise InputError(f"{output} is not a regular file; write the image to a file, and copy that to a stick with dd")
-    if output.exists() and output.stat().st_size:
-        with output.open("rb") as file:
-            file.seek(ISO_MAGIC_OFFSET)
-            if file.read(len(ISO_MAGIC)) != ISO_MAGIC:
-                raise InputError(f"{output} exists and is not a boot image; remove it, or choose another --output")
+    if output.exists() and output.stat().st_size and not is_grub_image(output):
+        raise InputError(f"{output} exists and is not a boot image of Senka's; remove it, or choose another --output")
 
 
 def _publish(image: Path, output: Path) -> None:
