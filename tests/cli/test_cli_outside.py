@@ -1,5 +1,6 @@
 """Lasting disks, the way outside and the driver domain, as far as no boot is needed. Nothing here sends a packet."""
 
+import os
 import re
 import struct
 from ipaddress import IPv4Address, IPv4Network
@@ -7,6 +8,7 @@ from ipaddress import IPv4Address, IPv4Network
 import pytest
 from c_facts import CORE, check, constants, layout_of, members
 from cli_kernels import write_system
+from cli_processes import senka
 
 from senka import streams
 from senka.console import diversion, pipes
@@ -68,6 +70,12 @@ def test_refusals(tmp_path, tables, hosted, said):
 )
 def test_driver_domain_is_added_only_where_it_is_needed(tmp_path, tables, hosted, names):
     assert [domain.name for domain in system(tmp_path, tables, hosted=hosted).domains] == names
+
+
+def test_check_makes_no_keys_for_the_driver_domain(tmp_path):
+    path = system(tmp_path, DRIVE + PORTS, hosted=False).path
+    assert senka("check", path, env=os.environ | {"SENKA_KEYS": str(tmp_path / "new")}).returncode == 0
+    assert not (tmp_path / "new").exists()
 
 
 @pytest.mark.parametrize("start", [b"\x1f\x8b\x08", b"# Disk DescriptorFile\nversion=1\n", b"KDMV"])

@@ -41,7 +41,7 @@ def check(file: SystemFile, hypervisor: HypervisorFile = None) -> None:
     from ..system import read_system
     from ..system.installed_apps import check_apps
 
-    system = read_system(file)
+    system = read_system(file, keyless=True)
     check_apps(system, hypervisor or default_hypervisor())
     rows = [
         (

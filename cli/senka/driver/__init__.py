@@ -48,8 +48,8 @@ def _disk_orders(domains: list[Domain]) -> list[str]:
     return orders
 
 
-def driver_domain(domains: list[Domain], keys: Driver) -> DriverDomain | None:
-    """Return it if any device needs it, or it has an address."""
+def driver_domain(domains: list[Domain], keys: Driver, *, keyless: bool) -> DriverDomain | None:
+    """Return it if any device needs it, or it has an address. `keyless` makes one that is only for checking."""
     orders = _disk_orders(domains)
     bridges = any(net.outside for domain in domains for net in domain.net)
     networked = bridges or bool(keys.address)
@@ -63,7 +63,7 @@ def driver_domain(domains: list[Domain], keys: Driver) -> DriverDomain | None:
     pci = [name for name in classes if name not in covered] if keys.pci is None else keys.pci
     orders += [*module_orders(keys.ports), *(["senka.bridge"] * networked), *(["senka.shell"] * keys.shell)]
     orders += [f"senka.address={keys.address},{keys.port}"] * bool(keys.address)
-    orders += [f"senka.mark={Owner.load().boot_image_mark}"]
+    orders += [] if keyless else [f"senka.mark={Owner.load().boot_image_mark}"]
     table = {
         "name": NAME,
         "kernel": lab.kernel(FLAVOUR) / "vmlinuz",

@@ -45,15 +45,22 @@ serial_of() {
 	{ cat "$1/device/serial" || tail -c +5 "$1/device/vpd_pg80"; } 2> /dev/null | tr -cd 'A-Za-z0-9._-'
 }
 
-# Sets `exposed` to a drive that has a boot image's first volume descriptor. One that was read is left in peace.
+# Names are used again, and the sequence number is not.
+is_harmless() {
+	read -r sequence < "$1/diskseq"
+	case " $harmless " in *" $sequence "*) ;; *) return 1 ;; esac
+}
+
+# Sets `exposed` to a drive that has a boot image's first volume descriptor. A fixed one is read only once.
 find_boot_image() {
 	for disk in /sys/block/*; do
 		[ -e "$disk/dev" ] && [ -e "$disk/device" ] || continue
-		case " $harmless " in *" $disk "*) continue ;; esac
+		read -r removable < "$disk/removable"
+		is_harmless "$disk" && [ "$removable" = 0 ] && continue
 		exposed=${disk##*/}
 		dd "if=/dev/$exposed" of=/descriptor bs=32k skip=1 count=1 2> /dev/null || continue
 		strings /descriptor | grep -qF "$mark" && return
-		harmless="$harmless $disk"
+		is_harmless "$disk" || harmless="$harmless $sequence"
 	done
 	return 1
 }
@@ -65,7 +72,7 @@ stop_for_boot_image() {
 	kill -9 -1 2> /dev/null
 	ip link del outside 2> /dev/null
 	echo "serving nothing: $exposed holds a boot image of yours, whose key this domain must not reach." \
-		"Take it out; or boot from a USB stick and erase it; or name other controllers in the key pci of [driver]"
+		"Take it out; or boot from a USB stick and overwrite all of it; or name other controllers in the key pci of [driver]"
 	while find_boot_image; do sleep 2; done
 	reboot -f
 }
@@ -88,6 +95,7 @@ find_disk() {
 	matches=''
 	for disk in /sys/block/*; do
 		[ -e "$disk/dev" ] && [ "$(serial_of "$disk")" = "$2" ] || continue
+		is_harmless "$disk" || return
 		[ "$1" = 0 ] && matches="$matches ${disk##*/}"
 		for number in "$disk"/*/partition; do
 			[ "$(cat "$number" 2> /dev/null)" = "$1" ] && matches="$matches $(basename "${number%/*}")"
@@ -189,7 +197,10 @@ while [ "$disks" ] || [ "$bridged" = no ]; do
 done
 echo ready
 # Some drives are slow to appear.
-while sleep 5; do stop_for_boot_image; done &
+while sleep 5; do
+	load_drivers
+	stop_for_boot_image
+done &
 while :; do
 	if [ "$shell" ]; then setsid cttyhack sh; else sleep 1000000; fi
 done

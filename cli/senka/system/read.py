@@ -13,21 +13,23 @@ from .spares import spares_for
 from .system import System
 
 
-def _read_domains(path: Path, hosted: bool | None, standby: bool) -> System:
+def _read_domains(path: Path, hosted: bool | None, standby: bool, keyless: bool) -> System:
     domains, file = read_tables(path)
     if standby:
         domains = [domain.model_copy(update={"start": False}) for domain in domains]
     if hosted is None:
         hosted = all(disk.has_file for domain in domains for disk in domain.all_disks.values())
     with settings_of(path):
-        driver = None if hosted else driver_domain(domains, file.driver)
+        driver = None if hosted else driver_domain(domains, file.driver, keyless=keyless)
         domains += [driver] if driver else []
         return System(path, domains, hosted, spares_for(file, domains))
 
 
-def read_system(path: Path, *, hosted: bool | None = None, readers: Readers = NOBODY, standby: bool = False) -> System:
+def read_system(
+    path: Path, *, hosted: bool | None = None, readers: Readers = NOBODY, standby: bool = False, keyless: bool = False
+) -> System:
     """Unless told, it is for `senka run` if that has a file for every disk."""
-    system = _read_domains(path, hosted, standby)
+    system = _read_domains(path, hosted, standby, keyless)
     for domain in system.domains:
         system.load_kernel(domain)
     with settings_of(path):
