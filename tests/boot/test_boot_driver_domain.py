@@ -77,7 +77,7 @@ def test_driver_domain_knows_the_cd_that_its_machine_booted_from(start, tmp_path
     writer = ledger("ledger.write", {"serial": SERIAL, "size": "4M"})
     top, path = {"driver": {"ports": ["ata0", "ata1"]}}, new_disk(tmp_path / "drive.raw", "4M")
     system = start(writer, top=top, rehearse=path, timeout=LINUX_TIMEOUT)
-    assert system.expect(r"serving (.*)\n")[1].startswith("nothing: sr0 holds a boot image of yours")
+    assert system.expect(r"serving (.*)\n")[1].startswith(b"nothing: sr0 holds a boot image of yours")
 
 
 @pytest.mark.long
