@@ -65,3 +65,9 @@ def test_an_unusable_mirror_is_an_error_and_not_an_empty_entry(tmp_path, monkeyp
     with pytest.raises(LabError, match="absent"):
         debian.extract("thing", ["hostname"])
     assert all(entry.suffix == ".partial" for entry in cache.folder().glob("thing-*"))
+
+
+@pytest.mark.parametrize("upstream", ["a_1.orig.tar.gz", "a_1.orig.tar.bz2", "a_1+debian.orig.tar.xz", "a_1.tar.xz"])
+def test_the_upstream_archive_is_told_from_the_rest_of_a_source_package(upstream):
+    others = ["a_1-2.dsc", "a_1-2.debian.tar.xz", "a_1-2.diff.gz", "a_1.orig-docs.tar.xz", f"{upstream}.asc"]
+    assert list(filter(debian.UPSTREAM_ARCHIVE.fullmatch, [*others, upstream])) == [upstream]

@@ -1,6 +1,7 @@
 """Debian's packages, fetched by the host's apt with a state of its own and unpacked without privileges."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ from urllib.parse import urlsplit
 from . import cache, host
 
 DEFAULT_SUITE = "trixie"
+# Not the packaging, a further component or a signature. A package that is Debian's own has no ".orig".
+UPSTREAM_ARCHIVE = re.compile(r"(?!.*\.(debian|orig-[^.]+)\.tar\.).*\.tar\.\w+")
 
 
 def mirror() -> str:
@@ -118,7 +121,7 @@ def source(package: str) -> Path:
         with tempfile.TemporaryDirectory() as downloads:
             with _apt_environment(DEFAULT_SUITE) as environment:
                 host.run(["apt-get", "source", "--download-only", "--", package], cwd=Path(downloads), env=environment)
-            (archive,) = Path(downloads).glob("*.orig.tar.*z")
+            (archive,) = (path for path in Path(downloads).iterdir() if UPSTREAM_ARCHIVE.fullmatch(path.name))
             host.run(["tar", "-xf", archive, "--strip-components=1", "--no-same-owner", "-C", destination])
 
     return cache.entry(f"{package}-source", [DEFAULT_SUITE], fill)
