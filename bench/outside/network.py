@@ -8,7 +8,7 @@ from senka import lab
 from senka.cleanup import work_folder
 from senka.console.wire import WIRE_CONSOLE, Decoder, Encoder
 from senka.machine import Machine
-from senka.sizes import GIB, MIB
+from senka.sizes import GIB, KIB, MIB
 from tools import nested
 from tools.nested import qemu
 
@@ -19,9 +19,15 @@ from . import CLOCK, DIRECT, THROUGH, write_system
 
 SIZE_MIB = 8
 SIZE = SIZE_MIB * MIB
+# QEMU hands the bytes to the server over a loopback socket with Nagle's algorithm on, which can hold the last 64 KiB for
+# the 40 ms of a delayed acknowledgement. So that much follows the bytes that count.
+SEND_BLOCK = (SIZE + 64 * KIB) // SIZE_MIB
 # Each row's command in the domain, and the server's. Both have the connection as their input and output.
 ROWS = {
-    "TCP send": (f"dd if=/dev/zero bs=1M count={SIZE_MIB}; read n; [ $n = {SIZE} ]", f"head -c {SIZE} | wc -c"),
+    "TCP send": (
+        f"dd if=/dev/zero bs={SEND_BLOCK} count={SIZE_MIB}; read n; [ $n = {SIZE} ]",
+        f"head -c {SIZE} | wc -c; cat > /dev/null",
+    ),
     "TCP receive": (
         f"dd of=/dev/null bs=1M count={SIZE_MIB} iflag=fullblock 2>&1 | grep -q ^{SIZE_MIB}+0",
         f"dd if=/dev/zero bs=1M count={SIZE_MIB} status=none",
