@@ -19,8 +19,8 @@ from . import CLOCK, DIRECT, THROUGH, write_system
 
 SIZE_MIB = 8
 SIZE = SIZE_MIB * MIB
-# QEMU hands the bytes to the server over a loopback socket with Nagle's algorithm on, which can hold the last 64 KiB for
-# the 40 ms of a delayed acknowledgement. So that much follows the bytes that count.
+# QEMU hands the bytes to the server over a loopback socket with Nagle's algorithm on, which can hold the last 64 KiB
+# for the 40 ms of a delayed acknowledgement. So that much follows the bytes that count.
 SEND_BLOCK = (SIZE + 64 * KIB) // SIZE_MIB
 # Each row's command in the domain, and the server's. Both have the connection as their input and output.
 ROWS = {
